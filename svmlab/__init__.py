@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from svmlab import _moved
+
 __version__ = "0.1.0"
+
+_moved.install()
 
 # Names load on first use, so that a process which only fits an SVC starts quickly.
 _ESTIMATOR_MODULES = {

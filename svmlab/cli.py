@@ -164,7 +164,7 @@ def _require(extra: str) -> None:
 def _prepare(scheduler: str | None) -> None:
     """Check that notebooks can run, and point those that this process starts at the scheduler."""
     _require("book")
-    from svmlab.experiments.parallel import SCHEDULER_VARIABLE, connect
+    from svmlab.harness.parallel import SCHEDULER_VARIABLE, connect
 
     if address := scheduler or os.environ.get(SCHEDULER_VARIABLE):
         _require("cluster")

@@ -1,38 +1,61 @@
 """The layers that book/architecture.md draws."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import svmlab
 
-LIBRARY = {"kernels", "solvers", "estimators", "stats", "datasets"}
+PACKAGE = Path(svmlab.__file__).parent
+LIBRARY = {"_native", "kernels", "solvers", "estimators", "stats", "datasets"}
 MAY_USE = {
-    "kernels": set(),
-    "solvers": {"kernels"},
-    "estimators": {"solvers", "kernels"},
+    "_native": set(),
+    "kernels": {"_native"},
+    "solvers": {"kernels", "_native"},
+    "estimators": {"solvers", "kernels", "_native"},
     "stats": set(),
     "datasets": set(),
-    "experiments": LIBRARY,
-    "plots": LIBRARY | {"experiments"},
-    "publish": LIBRARY | {"experiments", "plots"},
+    "harness": set(),
+    "preprocessing": {"datasets"},
+    "compare": LIBRARY | {"preprocessing", "harness"},
+    "figures": {"harness", "stats", "datasets", "preprocessing"},
+    "studies": LIBRARY | {"compare", "preprocessing", "harness", "figures"},
+    "publish": {"figures", "harness", "datasets"},
 }
+STUDIES = sorted(path.parent.name for path in PACKAGE.glob("studies/*/__init__.py"))
 
 
-def layers_imported_by(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            names = (prefix + alias.name for alias in node.names)
-            yield from (name.split(".")[1] for name in names if name.startswith("svmlab."))
+def imports_of(folder):
+    """Yield each file under `folder` with the dotted parts, after "svmlab", of each name that it imports."""
+    for path in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names = (prefix + alias.name for alias in node.names)
+                yield from ((path.name, name.split(".")[1:]) for name in names if name.startswith("svmlab."))
+
+
+def test_every_folder_is_a_layer():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_USE)
 
 
 @pytest.mark.parametrize("layer", MAY_USE)
 def test_imports_run_one_way(layer):
-    paths = list((Path(svmlab.__file__).parent / layer).rglob("*.py"))
-    assert paths
-    forbidden = {*MAY_USE, "cli"} - MAY_USE[layer] - {layer}
-    assert [
-        (path.name, used) for path in paths for used in layers_imported_by(path) if used in forbidden
-    ] == []
+    forbidden = {*MAY_USE, "cli", "experiments", "plots", "threads"} - MAY_USE[layer] - {layer}
+    assert [(file, name) for file, name in imports_of(PACKAGE / layer) if name[0] in forbidden] == []
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_no_study_imports_another(study):
+    used = {name[1] for _, name in imports_of(PACKAGE / "studies" / study) if name[0] == "studies"}
+    assert used <= {study}
+
+
+def test_the_library_loads_no_notebook_or_plotting_code():
+    code = "import sys, svmlab; [getattr(svmlab, name) for name in svmlab.__all__]; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "svmlab.solvers" in loaded.split()
+    assert {"IPython", "matplotlib", "nbformat", "sphinx"}.isdisjoint(loaded.split())

@@ -10,13 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
+from svmlab._native.threads import map_in_threads, thread_count
 from svmlab.estimators import multiclass, validation
 from svmlab.estimators.multiclass import Task
 from svmlab.kernels import Expansion, Kernel, KernelMatrix
 from svmlab.kernels.expansion import spread_blocks
 from svmlab.kernels.kernel import as_points
 from svmlab.solvers import SMO, Certificate, DualProblem, Solution, Solver, solve_certified
-from svmlab.threads import map_in_threads, thread_count
 
 
 class KernelClassifier(ClassifierMixin, BaseEstimator):

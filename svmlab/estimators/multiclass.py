@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmlab._native.simd import compiled
 from svmlab.kernels import KernelMatrix
 from svmlab.kernels.expansion import Block
-from svmlab.kernels.simd import compiled
 
 
 class Task(NamedTuple):

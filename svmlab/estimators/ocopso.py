@@ -15,7 +15,7 @@ from svmlab.kernels import KernelMatrix
 from svmlab.kernels.matrix import check_dense_rows
 from svmlab.solvers import Certificate, Solution, Solver
 from svmlab.solvers.swarm import OCOPSO
-from svmlab.solvers.swarm_parameters import SwarmParameters
+from svmlab.solvers.swarm.parameters import SwarmParameters
 
 
 @dataclass(eq=False, repr=False)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmlab._native.simd import compiled_leaf
 from svmlab.estimators import multiclass as schemes
 from svmlab.kernels import KernelMatrix
-from svmlab.kernels.simd import compiled_leaf
 from svmlab.solvers import SMO, DualProblem, Solver, solve_certified
 
 

@@ -3,11 +3,11 @@
 from numbers import Integral
 from typing import Any
 
+from svmlab._native.threads import thread_count
 from svmlab.estimators.base import KernelClassifier
 from svmlab.estimators.validation import check_positive
 from svmlab.solvers import SMO, Solver
 from svmlab.solvers.smo import DEFAULT_MAX_ITER
-from svmlab.threads import thread_count
 
 
 class SVC(KernelClassifier):

@@ -14,12 +14,12 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
+from svmlab._native.threads import map_in_threads, thread_count
 from svmlab.estimators import multiclass, validation
 from svmlab.estimators.path import Path, SharedKernelFits
 from svmlab.estimators.svc import SVC
 from svmlab.kernels import KernelFamily
 from svmlab.solvers.smo import DEFAULT_MAX_ITER, TIGHT_TOLERANCE
-from svmlab.threads import map_in_threads, thread_count
 
 _PASSED_TO_SVC = ("kernel", "degree", "coef0", "tol", "class_weight", "max_iter", "multiclass", "n_jobs")
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmlab.kernels import simd, tiles
-from svmlab.kernels.simd import compiled_leaf, inlined, internal
+from svmlab._native import simd
+from svmlab._native.simd import compiled_leaf, inlined, internal
+from svmlab.kernels import tiles
 
 # With fewer features than this, computing a row again is as quick as writing it to memory and reading it.
 _FEWEST_FEATURES_TO_CACHE = 48

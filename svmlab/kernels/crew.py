@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from svmlab._native.simd import compiled, inlined, internal, intrinsic
+from svmlab._native.threads import start_in_background
 from svmlab.kernels.cache import RowCache, add_product
-from svmlab.kernels.simd import compiled, inlined, internal, intrinsic
-from svmlab.threads import start_in_background
 
 _UNCLAIMED, _UNFINISHED, _N_SLICES, _SLICE_WORK, _N_HELPERS, _DISMISSED = range(6)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from svmlab._native.threads import run_in_slices
 from svmlab.kernels import tiles
 from svmlab.kernels.kernel import Kernel, as_points, cast_points
-from svmlab.threads import run_in_slices
 
 # Points are taken in chunks of about this many numbers, which bounds memory and stays in the CPU's cache.
 _CHUNK_NUMBERS = 2**17

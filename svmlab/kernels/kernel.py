@@ -7,8 +7,8 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from svmlab._native.threads import run_in_slices
 from svmlab.kernels import tiles
-from svmlab.threads import run_in_slices
 
 _CODES = {"linear": tiles.LINEAR, "poly": tiles.POLY, "rbf": tiles.RBF}
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from svmlab.kernels import simd
-from svmlab.kernels.simd import compiled, compiled_leaf, inlined
+from svmlab._native import simd
+from svmlab._native.simd import compiled, compiled_leaf, inlined
 
 LINEAR, POLY, RBF, SQUARED_DISTANCE = range(4)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import nbformat
 from joblib import cpu_count
 
-from svmlab.experiments import claims, store
+from svmlab.harness import claims, store
 from svmlab.publish import provenance, reference
 from svmlab.publish.errors import BuildError, UserError
 from svmlab.publish.execute import execute

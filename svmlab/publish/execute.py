@@ -11,7 +11,7 @@ from pathlib import Path
 from joblib import cpu_count
 from tqdm import tqdm
 
-from svmlab.experiments import store
+from svmlab.harness import store
 from svmlab.publish.errors import BuildError
 from svmlab.publish.plan import Page
 from svmlab.publish.runner import NotebookError, run_notebook

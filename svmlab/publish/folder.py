@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from svmlab.experiments import store
+from svmlab.harness import store
 from svmlab.publish.errors import UserError
 from svmlab.publish.sources import FOLDERS, copy_sources
 

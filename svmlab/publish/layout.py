@@ -1,6 +1,6 @@
 """Lay out an executed notebook as a page of the book.
 
-`svmlab.plots.page` marks each output with a role. Computed prose becomes ordinary Markdown cells here, so
+`svmlab.figures.page` marks each output with a role. Computed prose becomes ordinary Markdown cells here, so
 that Sphinx checks its links and lists its headings as it does for typed prose.
 """
 
@@ -121,7 +121,7 @@ def _figure_options(output: NotebookNode, caption: str) -> dict[str, dict[str, s
 
 
 def _only_shows(source: str) -> bool:
-    """Whether a cell holds nothing but calls of `svmlab.plots.page`, whose code would repeat its output."""
+    """Whether a cell holds nothing but calls of `svmlab.figures.page`, whose code would repeat its output."""
     try:
         statements = ast.parse(source).body
     except SyntaxError:  # IPython's magics are not Python.

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 from sphinx_external_toc.parsing import MalformedError, parse_toc_yaml
 
-from svmlab.experiments import store
+from svmlab.harness import store
 from svmlab.publish.errors import UserError, suggest
 from svmlab.publish.parameters import check_parameters, read_parameters
 from svmlab.publish.sources import list_notebooks

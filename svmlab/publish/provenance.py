@@ -13,8 +13,8 @@ import psutil
 from joblib import cpu_count
 
 from svmlab import __version__
-from svmlab.experiments import claims, store
-from svmlab.plots import style, verdicts
+from svmlab.figures import style, verdicts
+from svmlab.harness import claims, store
 from svmlab.publish.runs import Runs, versions
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from svmlab import __version__
-from svmlab.plots.page import text
+from svmlab.figures.page import text
 from svmlab.publish.parameters import read_parameters
 from svmlab.publish.provenance import hardware
 from svmlab.publish.runs import Runs, versions

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from nbformat import NotebookNode
 
 from svmlab import datasets
-from svmlab.experiments import store
+from svmlab.harness import store
 from svmlab.publish.errors import UserError
 from svmlab.publish.parameters import check_parameters
 from svmlab.publish.runner import run_notebook
@@ -65,7 +65,7 @@ def compare_file(
     """Compare every model on a table, and return the text to print.
 
     `out` gets ``report.html``, ``scores.csv``, ``model.joblib`` and the executed ``compare.ipynb``. The
-    other arguments are those of `svmlab.datasets.read_table` and `svmlab.experiments.compare.compare_models`.
+    other arguments are those of `svmlab.datasets.read_table` and `svmlab.compare.findings.compare_models`.
     """
     reading: dict[str, Any] = {
         "target": target,

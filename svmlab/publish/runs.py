@@ -11,7 +11,7 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from svmlab.experiments import store
+from svmlab.harness import store
 from svmlab.publish.plan import Page
 from svmlab.publish.sources import fingerprint
 

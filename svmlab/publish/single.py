@@ -5,7 +5,7 @@ from pathlib import Path
 
 import nbformat
 
-from svmlab.experiments import store
+from svmlab.harness import store
 from svmlab.publish.errors import UserError
 from svmlab.publish.parameters import check_parameters, read_parameters
 from svmlab.publish.runner import read_notebook, run_notebook

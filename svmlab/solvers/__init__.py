@@ -6,7 +6,7 @@ from svmlab.solvers.pegasos import Pegasos, primal_objective
 from svmlab.solvers.problem import DualProblem, Solution, Solver
 from svmlab.solvers.smo import SMO
 from svmlab.solvers.swarm import OCOPSO
-from svmlab.solvers.swarm_parameters import SwarmParameters
+from svmlab.solvers.swarm.parameters import SwarmParameters
 
 __all__ = [
     "OCOPSO",

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmlab.kernels.simd import brief
+from svmlab._native.simd import brief
 from svmlab.solvers.problem import DualProblem
 
 

@@ -11,10 +11,10 @@ from time import perf_counter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmlab.kernels.simd import compiled_leaf
+from svmlab._native.simd import compiled_leaf
+from svmlab._native.threads import stop_if_abandoned
 from svmlab.solvers.certificate import best_bias
 from svmlab.solvers.problem import DualProblem, Solution
-from svmlab.threads import stop_if_abandoned
 
 # Short enough for Ctrl-C at the row limit, and for the drawn rows to take little memory.
 _MOST_STEPS_PER_CALL = 10_000

@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from svmlab._native.simd import brief
 from svmlab.kernels import KernelMatrix
 from svmlab.kernels.matrix import Indices
-from svmlab.kernels.simd import brief
 from svmlab.solvers.projection import project_into
 
 

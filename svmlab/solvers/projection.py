@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmlab.kernels.simd import compiled_leaf
+from svmlab._native.simd import compiled_leaf
 
 
 @compiled_leaf

@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from svmlab import SVC, OCOPSOClassifier
-from svmlab.experiments.oco_pso import DATASETS, published_settings, published_split
+from svmlab.studies.oco_pso import DATASETS, published_settings, published_split
 
 X, Y = make_classification(120, 5, flip_y=0.1, random_state=0)
 IRIS = load_iris(return_X_y=True)

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.book
 
 STUDY = """\
 import os
-from svmlab.experiments import claims, store
+from svmlab.harness import claims
+from svmlab.harness import store
 
 with open(os.environ["RUN_LOG"], "a") as log:
     print(dataset, file=log)
@@ -25,7 +26,7 @@ print("threads:", os.environ["OMP_NUM_THREADS"], os.environ["NUMBA_NUM_THREADS"]
 """
 INDEX = """\
 import os
-from svmlab.experiments import claims
+from svmlab.harness import claims
 
 with open(os.environ["RUN_LOG"], "a") as log:
     print("index", file=log)

@@ -4,7 +4,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from svmlab.plots import page
+from svmlab.figures import page
 from svmlab.publish.layout import lay_out
 
 

@@ -1,7 +1,7 @@
 import pytest
 from nbformat.v4 import new_notebook
 
-from svmlab.experiments import store
+from svmlab.harness import store
 from svmlab.publish import runs
 from svmlab.publish.plan import Page
 

@@ -9,7 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 from sphinx_external_toc.parsing import parse_toc_yaml
 
-from svmlab.experiments import claims
+from svmlab.harness import claims
 from svmlab.publish.book import build_book
 from svmlab.publish.runner import read_notebook, stderr_of
 from svmlab.publish.sources import own_sources

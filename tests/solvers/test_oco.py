@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from svmlab.solvers import oco
-from svmlab.solvers.swarm_moves import Swarm
-from svmlab.solvers.swarm_parameters import SwarmParameters
+from svmlab.solvers.swarm import oco
+from svmlab.solvers.swarm.moves import Swarm
+from svmlab.solvers.swarm.parameters import SwarmParameters
 
 C = 4.0
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from svmlab.kernels import Kernel, KernelMatrix
 from svmlab.solvers import SMO, DualProblem, certify
 from svmlab.solvers.swarm import OCOPSO, count_support
-from svmlab.solvers.swarm_parameters import VARIANTS, SwarmParameters
+from svmlab.solvers.swarm.parameters import VARIANTS, SwarmParameters
 from tests.naive import solve_qp
 
 

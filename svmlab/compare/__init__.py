@@ -1,0 +1,1 @@
+"""Any models on any table: their search spaces, the folds, and the protocol that compares them."""

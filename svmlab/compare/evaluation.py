@@ -1,0 +1,75 @@
+"""Fit one model on one fold, and measure it: scores, times, sparsity and its certificate."""
+
+import json
+import time
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from svmlab import stats
+from svmlab.compare.folds import Fold
+from svmlab.compare.models import Model
+from svmlab.solvers.swarm import count_support
+
+CERTIFIED = ("equality_violation", "kkt_violation", "duality_gap")
+
+
+@contextmanager
+def unconverged_allowed() -> Iterator[None]:
+    """Silence `ConvergenceWarning`: an experiment reports how far each fit ended from the optimum."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield
+
+
+def class_scores(fitted: Any, X: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
+    """Return the scores that rank rows for ROC-AUC, or None if the model gives none.
+
+    They are one column for two `classes`, and else a column a class. A class that the model never
+    saw has the same score in every row.
+    """
+    method = getattr(fitted, "decision_function", None) or getattr(fitted, "predict_proba", None)
+    if method is None:
+        return None
+    known = method(X)
+    scores = np.zeros((len(X), len(classes)))
+    scores[:, np.searchsorted(classes, fitted.classes_)] = known if known.ndim == 2 else np.c_[-known, known]
+    return scores[:, 1] if len(classes) == 2 else scores
+
+
+def evaluate(model: Model, settings: Mapping[str, Any], fold: Fold, seed: int) -> dict[str, Any]:
+    """Fit a model on the fold's training rows, and measure it on the test rows.
+
+    Returns
+    -------
+    dict
+        ``model``, every metric of `svmlab.stats.METRICS`, CPU ``fit_seconds`` and ``predict_seconds``,
+        ``support_vectors``, the worst of each of `CERTIFIED` over the dual problems solved, ``settings`` as
+        JSON, and the test rows' ``predictions`` and flattened ``scores``. What a model lacks is NaN.
+    """
+    estimator = model.build(settings, seed)
+    started = time.process_time()
+    with unconverged_allowed():
+        estimator.fit(fold.X_train, fold.y_train)
+    fitted = time.process_time()
+    predictions = estimator.predict(fold.X_test)
+    predicted = time.process_time()
+    scores = class_scores(estimator, fold.X_test, fold.classes)
+    certificates = getattr(estimator, "certificates_", [])
+    weights = getattr(estimator, "dual_coef_", None)
+    return {
+        "model": model.name,
+        **dict.fromkeys(stats.METRICS, np.nan),
+        **stats.metrics(fold.y_test, predictions, scores, fold.classes),
+        "fit_seconds": fitted - started,
+        "predict_seconds": predicted - fitted,
+        "support_vectors": np.nan if weights is None else count_support(abs(np.atleast_2d(weights)).max(0)),
+        **{name: max((getattr(c, name) for c in certificates), default=np.nan) for name in CERTIFIED},
+        "settings": json.dumps(dict(settings), default=str),
+        "predictions": predictions,
+        "scores": np.empty(0) if scores is None else scores.ravel(),
+    }

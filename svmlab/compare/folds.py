@@ -1,0 +1,76 @@
+"""Training and test rows, preprocessed once for every model and setting that uses them."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+from svmlab.kernels import squared_distances
+from svmlab.preprocessing.pipeline import Preprocessor
+
+Rows = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One split, as the models get it.
+
+    Attributes
+    ----------
+    X_train, X_test : ndarray
+        Preprocessed features. The training rows may have been resampled.
+    y_train, y_test : ndarray
+        Labels, coded from 0 in sorted order.
+    preprocessor : Preprocessor or None
+        The steps fitted on the training rows.
+    """
+
+    X_train: np.ndarray
+    y_train: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+    preprocessor: Preprocessor | None = None
+
+    @classmethod
+    def preprocess(cls, X: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> "Fold":
+        """Fit the preprocessing on the `train` rows of a raw table, and apply it to both sides."""
+        preprocessor = Preprocessor()
+        X_train, y_train = preprocessor.fit_resample(X.iloc[train], y[train])
+        return cls(X_train, y_train, preprocessor.transform(X.iloc[test]), y[test], preprocessor)
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """The labels on either side."""
+        return np.union1d(self.y_train, self.y_test)
+
+    @cached_property
+    def distances(self) -> tuple[np.ndarray, np.ndarray]:
+        """Squared distances to the training rows, from themselves and from the test rows."""
+        return squared_distances(self.X_train, self.X_train), squared_distances(self.X_test, self.X_train)
+
+
+def fold_count(y: np.ndarray, wanted: int, groups: np.ndarray | None = None) -> int:
+    """Return `wanted`, or fewer if there are too few groups or some test part would hold only one class."""
+    second_largest = np.sort(np.bincount(y))[-2]
+    return int(min(wanted, second_largest, wanted if groups is None else len(np.unique(groups))))
+
+
+def stratified_rows(
+    y: np.ndarray, wanted: int, seed: int | None, groups: np.ndarray | None = None
+) -> list[Rows]:
+    """Return the training and test rows of `fold_count` stratified folds; unshuffled if `seed` is None.
+
+    A group stays on one side. A fold that would train on one class, or test on no rows, is left out.
+    """
+    n_folds = fold_count(y, wanted, groups)
+    if n_folds < 2:
+        return []
+    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+    with warnings.catch_warnings():
+        # The protocols say so in their notes.
+        warnings.filterwarnings("ignore", "The least populated class")
+        folds = list(kind(n_folds, shuffle=seed is not None, random_state=seed).split(y, y, groups))
+    return [(train, test) for train, test in folds if len(test) and len(np.unique(y[train])) > 1]

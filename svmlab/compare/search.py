@@ -1,0 +1,119 @@
+"""Bayesian search for a model's settings, by Optuna's tree-structured Parzen estimator."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution
+from sklearn.base import clone
+
+from svmlab import stats
+from svmlab.compare.evaluation import class_scores, unconverged_allowed
+from svmlab.compare.folds import Fold
+from svmlab.compare.models import Model
+from svmlab.estimators.ocopso import OCOPSOClassifier
+from svmlab.estimators.svc import SVC
+from svmlab.kernels import Kernel
+
+# The folds of one search keep their distance matrices if these hold no more than this (400 MB).
+_MAX_SHARED_ENTRIES = 50_000_000
+_MAX_RANDOM_TRIALS = 10
+
+
+def search(
+    model: Model,
+    folds: Sequence[Fold],
+    trials: int,
+    *,
+    metric: str = "accuracy",
+    seed: int = 0,
+    try_defaults: bool = False,
+) -> dict[str, Any]:
+    """Return the settings in ``model.space`` with the best mean score over `folds`.
+
+    Parameters
+    ----------
+    model : Model
+    folds : sequence of Fold
+        With none, or with nothing to tune, the result is empty: the estimator stays as it is.
+    trials : int
+        How many settings `maximise` scores.
+    metric : str
+        A key of `svmlab.stats.METRICS`.
+    seed : int
+        Seeds the sampler and the model.
+    try_defaults : bool
+        Spend the first trial on the estimator as it is, which keeps a very short search sensible.
+    """
+    if not model.space or not folds:
+        return {}
+
+    def objective(settings: dict[str, Any]) -> float:
+        return validation_score(model.build(settings, seed), folds, metric)
+
+    return maximise(objective, model.space, trials, seed=seed, first={} if try_defaults else None)
+
+
+def maximise(
+    objective: Callable[[dict[str, Any]], float],
+    space: Mapping[str, BaseDistribution],
+    trials: int,
+    *,
+    seed: int = 0,
+    first: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Return the best of `trials` settings, the earliest if they tie.
+
+    Half of them, and at most ten, are drawn at random from `space` before the sampler starts to model
+    `objective`. Settings given as `first` take one of the trials, and need not lie in the space.
+    """
+    tried = [] if first is None else [(objective(first), first)]
+    sampler = optuna.samplers.TPESampler(n_startup_trials=min(_MAX_RANDOM_TRIALS, trials // 2), seed=seed)
+    with _quiet_optuna():
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        while len(tried) < trials:
+            trial = study.ask(dict(space))
+            score = objective(trial.params)
+            study.tell(trial, score)
+            tried.append((score, trial.params))
+    return max(tried, key=lambda entry: entry[0])[1]
+
+
+def validation_score(estimator: Any, folds: Sequence[Fold], metric: str) -> float:
+    """Return an estimator's mean score over the folds on which `metric` is defined, refitting it on each.
+
+    Our RBF SVMs take their kernel from each fold's one distance matrix, whatever C and γ are.
+    """
+    entries = sum(len(fold.y_train) * (len(fold.y_train) + len(fold.y_test)) for fold in folds)
+    shares = (
+        type(estimator) in (SVC, OCOPSOClassifier)
+        and estimator.kernel == "rbf"
+        and entries <= _MAX_SHARED_ENTRIES
+    )
+    fitted = clone(estimator).set_params(kernel="precomputed") if shares else clone(estimator)
+    values = []
+    for fold in folds:
+        train, test = fold.X_train, fold.X_test
+        if shares:
+            gamma = Kernel.for_data("rbf", estimator.gamma, train).gamma
+            train, test = (np.exp(-gamma * distances) for distances in fold.distances)
+        with unconverged_allowed():
+            fitted.fit(train, fold.y_train)
+        scores = class_scores(fitted, test, fold.classes) if metric == "auc" else None
+        if metric == "auc" and scores is None:
+            raise ValueError(f"{estimator!r} has no decision_function or predict_proba, which 'auc' needs.")
+        values.append(stats.metrics(fold.y_test, fitted.predict(test), scores, fold.classes)[metric])
+    defined = [value for value in values if not np.isnan(value)]
+    return float(np.mean(defined)) if defined else 0.0
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

@@ -1,1 +1,0 @@
-"""Preprocessing, search, the protocols of the two papers, and the claims that they are judged by."""

@@ -1,1 +1,0 @@
-"""The figures of the book, one family a file, in one style."""

@@ -1,0 +1,1 @@
+"""From a table with text and gaps to a matrix that an estimator can take."""

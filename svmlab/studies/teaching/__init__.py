@@ -1,0 +1,1 @@
+"""Small problems, slowed-down solvers and figures for the chapters on the foundations."""

@@ -1,0 +1,156 @@
+"""Tuning by the radius-margin bound against a grid search, and R-SVM among noise features."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+
+from svmlab.compare.folds import Fold, stratified_rows
+from svmlab.datasets import Dataset
+from svmlab.estimators import multiclass
+from svmlab.estimators.path import fit_path
+from svmlab.estimators.radius_margin import RadiusMarginSVC
+from svmlab.estimators.svc import SVC
+from svmlab.estimators.svccv import SVCCV
+from svmlab.harness.parallel import run_tasks
+from svmlab.kernels import Kernel, KernelMatrix
+from svmlab.preprocessing.encoding import TableEncoder
+from svmlab.solvers.radius_margin import RadiusMarginBound, Settings, descend
+
+DATASETS = (
+    *(
+        "ionosphere",
+        "sonar",
+        "breast_cancer_wisconsin",
+        "breast_cancer_ljubljana",
+        "agri_yield",
+        "imbalanced",
+    ),
+    *("iris", "glass", "zoo", "segment", "waveform"),
+)
+BOUND, GRID, UNTUNED = "Radius-margin", "Grid search", "Untuned"
+EQUAL, RSVM = "Equal weights", "R-SVM"
+
+N_FOLDS = 5
+GRID_CS = (0.1, 1.0, 10.0, 100.0, 1000.0)
+# In units of 1 / (number of features), which is the usual γ for standardised features.
+GRID_GAMMAS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
+
+
+def standardised(X: pd.DataFrame, train: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Return the table as numbers, with mean 0 and variance 1 over the `train` rows."""
+    numbers = TableEncoder(max_one_hot=0).fit(X.iloc[train]).transform(X)
+    return StandardScaler().fit(numbers[train]).transform(numbers)
+
+
+def _folds(X: pd.DataFrame, y: np.ndarray, seed: int) -> list[Fold]:
+    splits = [(standardised(X, train), train, test) for train, test in stratified_rows(y, N_FOLDS, seed)]
+    return [Fold(Z[train], y[train], Z[test], y[test]) for Z, train, test in splits]
+
+
+def bound_against_grid(tables: Sequence[Dataset], repeats: int) -> pd.DataFrame:
+    """Score each way of tuning by repeated 5-fold cross-validation, with all tuning inside the folds.
+
+    Returns
+    -------
+    DataFrame
+        A row for each dataset, fold and method: ``accuracy``, CPU ``seconds``, and the dual problems
+        solved for each pair of classes (``solves``).
+    """
+    tasks = [
+        (data.label, fold)
+        for data in tables
+        for seed in range(repeats)
+        for fold in _folds(data.X, data.codes, seed)
+    ]
+    return pd.concat(run_tasks(_tune, tasks), ignore_index=True)
+
+
+def _tune(label: str, fold: Fold) -> pd.DataFrame:
+    inner = stratified_rows(fold.y_train, N_FOLDS, seed=0)
+    gammas = [gamma / fold.X_train.shape[1] for gamma in GRID_GAMMAS]
+    models: dict[str, Any] = {
+        BOUND: RadiusMarginSVC(),
+        GRID: SVCCV(GRID_CS, gammas, cv=inner, n_jobs=1),
+        UNTUNED: SVC(n_jobs=1),
+    }
+    records = []
+    for method, model in models.items():
+        started = time.process_time()
+        model.fit(fold.X_train, fold.y_train)
+        records.append((method, time.process_time() - started, model.score(fold.X_test, fold.y_test)))
+    solves = [2 * len(models[BOUND].history_), len(GRID_CS) * len(gammas) * len(inner) + 1, 1]
+    return pd.DataFrame(records, columns=["method", "seconds", "accuracy"]).assign(
+        solves=solves, dataset=label
+    )
+
+
+def by_dataset(scores: pd.DataFrame, statistic: str) -> pd.DataFrame:
+    """Average a statistic over the folds, as datasets by methods."""
+    return scores.pivot_table(statistic, "dataset", "method", sort=False).rename_axis(
+        index="Dataset", columns=None
+    )
+
+
+def surfaces(X: np.ndarray, y: np.ndarray, around: RadiusMarginSVC, size: int) -> pd.DataFrame:
+    """Return the bound, and the same SVM's 10-fold error, on a `size` × `size` grid round a descent."""
+    path = pd.DataFrame(around.history_)
+    Cs, gammas = (np.geomspace(path[name].min() / 20, path[name].max() * 20, size) for name in ("C", "gamma"))
+    return pd.concat(run_tasks(_surface_row, [(X, y, Cs, gamma) for gamma in gammas]), ignore_index=True)
+
+
+def descent_from(X: np.ndarray, y: np.ndarray, C: float, gamma: float) -> list[dict[str, float]]:
+    """Return the ``history_`` that `RadiusMarginSVC` would have if it started from this C and γ."""
+    defaults, start = RadiusMarginSVC(), Settings(C, gamma, np.ones(X.shape[1]))
+    return descend(_bound_on(X, y), start, False, defaults.tol, defaults.max_iter).history
+
+
+def _bound_on(X: np.ndarray, y: np.ndarray) -> RadiusMarginBound:
+    return RadiusMarginBound(X, multiclass.split(y, y.max() + 1, "ovo"))
+
+
+def _surface_row(X: np.ndarray, y: np.ndarray, Cs: np.ndarray, gamma: float) -> pd.DataFrame:
+    bound = _bound_on(X, y)
+    K, folds, records = Kernel("rbf", gamma)(X), stratified_rows(y, 10, seed=0), []
+    for C in Cs:
+        ridged, errors = KernelMatrix.precomputed(K + np.eye(len(y)) / C), 0
+        for train, test in folds:
+            predictions = fit_path(ridged, y, np.bincount(train, minlength=len(y)), [np.inf]).predictions[0]
+            errors += int((predictions[test] != y[test]).sum())
+        records.append((C, gamma, bound(Settings(C, gamma, np.ones(X.shape[1]))).bound, errors / len(y)))
+    return pd.DataFrame(records, columns=["C", "gamma", "bound", "error"])
+
+
+def among_noise(tables: Sequence[Dataset], noise_counts: Sequence[int], repeats: int) -> pd.DataFrame:
+    """Add columns of Gaussian noise, and cross-validate with and without learnt feature weights.
+
+    Returns
+    -------
+    DataFrame
+        A row for each dataset, count, fold and method: ``accuracy``, the ``weights`` with the real
+        features first, the number of those (``n_real``), and their share of the weight (``real_weight``).
+    """
+    tasks = []
+    for data in tables:
+        for count in noise_counts:
+            for seed in range(repeats):
+                noise = np.random.default_rng([seed, count]).normal(size=(len(data.X), count))
+                X = pd.concat([data.X, pd.DataFrame(noise, data.X.index).add_prefix("noise ")], axis=1)
+                tasks += [(data.label, count, fold) for fold in _folds(X, data.codes, seed)]
+    return pd.concat(run_tasks(_weigh, tasks), ignore_index=True)
+
+
+def _weigh(label: str, n_noise: int, fold: Fold) -> pd.DataFrame:
+    n_features, records = fold.X_train.shape[1], []
+    n_real = n_features - n_noise
+    for method, model in {EQUAL: RadiusMarginSVC(), RSVM: RadiusMarginSVC(feature_weights=True)}.items():
+        accuracy = model.fit(fold.X_train, fold.y_train).score(fold.X_test, fold.y_test)
+        weights = (
+            np.full(n_features, 1 / n_features) if model.feature_weights_ is None else model.feature_weights_
+        )
+        records.append((method, accuracy, weights, weights[:n_real].sum()))
+    table = pd.DataFrame(records, columns=["method", "accuracy", "weights", "real_weight"])
+    return table.assign(dataset=label, n_real=n_real, n_noise=n_noise)

@@ -1,0 +1,240 @@
+"""One outer fold: tune on its training rows, refit on all of them, and score every method on its test rows.
+
+The test rows are stacked under the training rows with no weight and no label, so that one distance matrix
+serves every γ, C and class, and one set of hyperplanes serves the plain SVM and every centre and rule.
+"""
+
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+from svmlab.compare.folds import stratified_rows
+from svmlab.datasets import Dataset
+from svmlab.estimators import multiclass
+from svmlab.estimators.fsvm import FSVMClassifier
+from svmlab.estimators.path import Path, fit_path
+from svmlab.estimators.wrsvm import claimants, one_score_a_class, ruled_scores
+from svmlab.kernels import KernelFamily, KernelMatrix
+from svmlab.preprocessing.encoding import TableEncoder
+from svmlab.solvers import Solver
+from svmlab.solvers.ball import CENTERS, enclosing_ball
+from svmlab.solvers.separability import solve_hard_margin
+from svmlab.studies.wr_svm.plan import BALLS, FSVM, LINEAR, OWN, RBF, SOFT, SVM, Plan
+
+Records = dict[str, list[dict[str, Any]]]
+
+_REJECTED = _UNSEEN = -1
+# F-SVM's relative duality gap. Accuracies settle long before the objective does.
+_FSVM_TOL = 1e-2
+_FSVM_SEARCH_STEPS = 200
+# Whitening makes every kernel component count alike, so too many of them overfit a small table.
+_ROWS_A_COMPONENT = 5
+
+
+def scaler() -> Pipeline:
+    """Return the preprocessing: gaps filled, text as ordinal codes, and every column scaled to [0, 1]."""
+    return make_pipeline(TableEncoder(max_one_hot=0), MinMaxScaler())
+
+
+def unit_gamma(X: np.ndarray) -> float:
+    """Return the γ of which a plan's widths are multiples."""
+    return 1 / (float(X.var(axis=0).sum()) or 1.0)
+
+
+def run_fold(
+    train: Dataset, test: Dataset, plan: Plan, solver: Solver | None, classifiers: Mapping[str, Any]
+) -> Records:
+    """Return the fold's ``scores``, ``coverage``, ``separable`` and ``seconds`` records.
+
+    ``scores`` has a record for each method and each setting that was refitted on all the training rows, and
+    marks the one ``chosen`` by the inner search. If `train` has groups, the inner folds keep them whole.
+    """
+    fold = _Fold(train, test, plan, solver)
+    # The records say which fits fell short.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fold.compare(LINEAR)
+        fold.compare(RBF)
+        for name, classifier in classifiers.items():
+            fold.add_classifier(name, classifier)
+    return fold.records
+
+
+class _Fold:
+    def __init__(self, train: Dataset, test: Dataset, plan: Plan, solver: Solver | None) -> None:
+        self.plan, self.solver, self.classes = plan, solver, train.classes
+        self.records: Records = defaultdict(list)
+        steps = scaler()
+        self.X, self.codes = steps.fit_transform(train.X), train.codes
+        self.X_test = steps.transform(test.X)
+        matches = test.y.to_numpy()[:, None] == self.classes
+        self.truth = np.where(matches.any(axis=1), matches.argmax(axis=1), _UNSEEN)
+
+        tuning = train.subsample(plan.tuning_rows, plan.seed)
+        self.tunes_on_all = tuning is train
+        self.X_tuning = self.X if self.tunes_on_all else steps.transform(tuning.X)
+        self.tuning_codes = tuning.codes
+        groups = None if tuning.groups is None else tuning.groups.factorize()[0]
+        self.inner = stratified_rows(self.tuning_codes, plan.inner_folds, plan.seed, groups)
+
+    def compare(self, setting: str) -> None:
+        """Score the SVM, the balls and F-SVM with one kernel."""
+        plan, kernel = self.plan, "rbf" if setting == RBF else "linear"
+        Cs, widths = (plan.rbf_Cs, plan.widths) if setting == RBF else (plan.linear_Cs, (1.0,))
+        gammas = np.array(widths) * unit_gamma(self.X)
+        with self._timed(setting, "Search for C and γ"):
+            family = KernelFamily(np.vstack([self.X_tuning, self.X_test]), kernel)
+            hits = np.stack([self._search_svm(family.matrix(gamma), Cs) for gamma in gammas], axis=1)
+        chosen, refitted = self._shortlist(hits)
+        if not self.tunes_on_all:
+            family = KernelFamily(np.vstack([self.X, self.X_test]), kernel)
+        hard = self._hard_margins() if setting == LINEAR else {}
+
+        for row in np.flatnonzero(refitted.any(axis=1)):
+            columns = np.flatnonzero(refitted[row])
+            with self._timed(setting, "Hyperplanes", len(columns)):
+                matrix = family.matrix(gammas[row])
+                path = self._fit_path(matrix, self.codes, np.empty(0, np.intp), [Cs[c] for c in columns])
+            inside = self._fit_balls(setting, matrix)
+            if chosen[row].any():
+                self._record_coverage(setting, inside)
+            for position, column in enumerate(columns):
+                values = path.values[position]
+                cell = {"C": Cs[column], "chosen": chosen[row, column], "converged": path.converged[position]}
+                if setting == RBF:
+                    self._score_rules(RBF, values, inside, width=widths[row], **cell)
+                else:
+                    self._score_rules(SOFT, values, inside, **cell)
+                    for problem, (hard_values, converged) in hard.items():
+                        values[:, problem] = hard_values
+                        cell["converged"] &= converged
+                    self._score_rules(LINEAR, values, inside, **cell)
+        self._compare_fsvm(setting, kernel, gammas[chosen.any(axis=1)][0])
+
+    def add_classifier(self, name: str, classifier: Any) -> None:
+        """Score a reader's classifier, as it is, on the scaled rows."""
+        with self._timed(OWN, name):
+            predicted = clone(classifier).fit(self.X, self.codes).predict(self.X_test)
+        self._score(OWN, name, predicted, chosen=True, converged=True)
+
+    def _fit_path(
+        self, matrix: KernelMatrix, codes: np.ndarray, held_out: np.ndarray, Cs: Sequence[float]
+    ) -> Path:
+        """Fit the labelled rows but those `held_out`; score those, and then the test rows."""
+        scored = np.append(held_out, np.arange(len(codes), matrix.n))
+        weights = np.ones(matrix.n)
+        weights[scored] = 0
+        padded = np.pad(codes, (0, matrix.n - len(codes)))
+        return fit_path(matrix, padded, weights, Cs, "ovr", self.solver, scored)
+
+    def _search_svm(self, matrix: KernelMatrix, Cs: tuple[float, ...]) -> np.ndarray:
+        hits, codes = np.zeros((2, len(Cs))), self.tuning_codes
+        for _, held_out in self.inner:
+            hits += self._hits(self._fit_path(matrix, codes, held_out, Cs).predictions, held_out)
+        return hits
+
+    def _hits(self, predicted: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        """Count each model's right answers on the held-out rows, and on the test rows that follow them."""
+        right = predicted == np.append(self.tuning_codes[held_out], self.truth)
+        return np.array([part.sum(axis=1) for part in np.hsplit(right, [len(held_out)])])
+
+    def _shortlist(self, hits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mark the grid's cell that the inner folds choose, and the cells to refit.
+
+        The other cells serve only the optimistic scores. Where refits are dear there is one other at most:
+        the cell whose inner models did best on the test rows.
+        """
+        chosen, peeked = (np.arange(h.size).reshape(h.shape) == h.argmax() for h in hits)
+        return chosen, chosen | peeked | self.tunes_on_all
+
+    def _hard_margins(self) -> dict[int, tuple[np.ndarray, bool]]:
+        """Return each separable problem's values on the test rows, and whether it converged."""
+        tasks = multiclass.split(self.codes, len(self.classes), "ovr")
+        with self._timed(LINEAR, "Separability and hard margins"):
+            solved = [solve_hard_margin(self.X, task.signs) for task in tasks]
+        hard = {}
+        for problem, (task, result) in enumerate(zip(tasks, solved, strict=True)):
+            if result:
+                solution, certificate = result
+                normal = (solution.alpha * task.signs) @ self.X
+                hard[problem] = self.X_test @ normal + solution.bias, certificate.converged
+        for code, label in enumerate(self.classes):
+            self.records["separable"].append({"label": str(label), "separable": code % len(tasks) in hard})
+        return hard
+
+    def _fit_balls(self, setting: str, matrix: KernelMatrix) -> dict[str, np.ndarray]:
+        """Say for each centre which balls hold each test row."""
+        n_train = len(self.X)
+        members = [np.flatnonzero(self.codes == code) for code in range(len(self.classes))]
+        blocks = [matrix.subset(rows) for rows in members]
+        test_rows, diagonal = matrix.rows(np.arange(n_train, matrix.n)), matrix.diagonal[n_train:]
+        inside = {}
+        for center in CENTERS:
+            with self._timed(setting, f"{center.capitalize()} balls"):
+                balls = [enclosing_ball(block, center) for block in blocks]
+            inside[center] = np.column_stack(
+                [
+                    ball.holds(ball.squared_distances(diagonal, test_rows[:, rows] @ ball.weights))
+                    for ball, rows in zip(balls, members, strict=True)
+                ]
+            )
+        return inside
+
+    def _compare_fsvm(self, setting: str, kernel: str, gamma: float) -> None:
+        plan, X, codes = self.plan, self.X_tuning, self.tuning_codes
+        components = min(plan.components, max(len(X) // _ROWS_A_COMPONENT, len(self.classes)))
+        model = FSVMClassifier(
+            kernel=kernel, gamma=gamma, n_components=components, max_landmarks=plan.landmarks, tol=_FSVM_TOL
+        )
+        rough = clone(model).set_params(max_iter=_FSVM_SEARCH_STEPS)
+        totals = np.array(plan.fsvm_Cs)
+        hits = np.zeros((2, len(totals)))
+        with self._timed(setting, "Search for F-SVM's C"):
+            for rows, held_out in self.inner:
+                points = np.vstack([X[held_out], self.X_test])
+                models = rough.fit_path(X[rows], codes[rows], (totals / len(rows)).tolist())
+                hits += self._hits(np.array([fitted.predict(points) for fitted in models]), held_out)
+        chosen, refitted = self._shortlist(hits)
+        with self._timed(setting, FSVM, refitted.sum()):
+            models = model.fit_path(self.X, self.codes, (totals[refitted] / len(self.X)).tolist())
+        for fitted, is_chosen in zip(models, chosen[refitted], strict=True):
+            cell = {"C": fitted.C, "chosen": is_chosen, "converged": fitted.certificates_[0].converged}
+            self._score(setting, FSVM, fitted.predict(self.X_test), **cell)
+
+    def _score_rules(
+        self, setting: str, values: np.ndarray, inside: dict[str, np.ndarray], **cell: Any
+    ) -> None:
+        scores = one_score_a_class(values)
+        plain = scores.argmax(axis=1)
+        self._score(setting, SVM, plain, **cell)
+        for (center, rule), method in BALLS.items():
+            may_claim = claimants(scores, inside[center], rule)
+            predicted = ruled_scores(scores, may_claim).argmax(axis=1)
+            if rule == "strict":
+                predicted[~may_claim.any(axis=1)] = _REJECTED
+            self._score(setting, method, predicted, changed=np.mean(predicted != plain), **cell)
+
+    def _score(self, setting: str, method: str, predicted: np.ndarray, **cell: Any) -> None:
+        accuracy = np.mean((predicted == self.truth) & (predicted != _REJECTED))
+        self.records["scores"].append({"setting": setting, "method": method, "accuracy": accuracy, **cell})
+
+    def _record_coverage(self, setting: str, inside: dict[str, np.ndarray]) -> None:
+        for center, holds in inside.items():
+            counts = np.bincount(holds.sum(axis=1).clip(max=2), minlength=3)
+            tally = dict(zip(("none", "one", "several"), counts, strict=True))
+            self.records["coverage"].append({"setting": setting, "center": center, **tally})
+
+    @contextmanager
+    def _timed(self, setting: str, stage: str, fits: int = 1) -> Iterator[None]:
+        began = time.process_time()
+        yield
+        seconds = time.process_time() - began
+        self.records["seconds"].append({"setting": setting, "stage": stage, "seconds": seconds, "fits": fits})

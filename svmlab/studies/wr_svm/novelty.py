@@ -1,0 +1,105 @@
+"""Can a ball tell that a row belongs to none of the classes it was trained on?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
+from sklearn.svm import OneClassSVM
+
+from svmlab.compare.folds import stratified_rows
+from svmlab.datasets import Dataset
+from svmlab.estimators.svc import SVC
+from svmlab.estimators.wrsvm import one_score_a_class
+from svmlab.harness.parallel import run_tasks
+from svmlab.kernels import Kernel, KernelMatrix
+from svmlab.solvers.ball import CENTERS, enclosing_ball, soft_ball
+from svmlab.studies.wr_svm.fold import scaler
+
+DATASETS = ("iris", "glass", "zoo", "segment", "waveform", "usps", "wr_synthetic")
+BALLS = ("Mean ball", "Weighted ball", "Exact ball")
+SVDD, SVM, ONE_CLASS, NEIGHBOUR = "SVDD", "SVM score", "OneClassSVM", "Nearest neighbour"
+KERNELS = {"RBF": "rbf", "Linear": "linear"}
+N_FOLDS = 3
+
+
+def novelty_scores(
+    X: np.ndarray, y: np.ndarray, Z: np.ndarray, kernel: Kernel, *, C: float = 1.0, nu: float = 0.1
+) -> pd.DataFrame:
+    """Train each detector on X and y, and return a column of its scores for Z. Higher is stranger.
+
+    Every detector but the nearest neighbour has a threshold of its own, and it is moved to 0. With the
+    linear kernel `OneClassSVM` is a half-space and encloses nothing, so it is left out.
+    """
+    ratios: dict[str, list[np.ndarray]] = {name: [] for name in (*BALLS, SVDD)}
+    diagonal = kernel.diagonal(Z)
+    for label in np.unique(y):
+        members = X[y == label]
+        matrix = KernelMatrix(kernel, members)
+        balls = [*(enclosing_ball(matrix, center) for center in CENTERS), soft_ball(matrix, nu)]
+        products = kernel.apply(Z, members, np.column_stack([ball.weights for ball in balls]))
+        for name, ball, column in zip(ratios, balls, products.T, strict=True):
+            # A class of identical rows has no radius.
+            reach = max(ball.squared_radius + ball.slack, 1e-30)
+            ratios[name].append(np.sqrt(ball.squared_distances(diagonal, column) / reach))
+    scores = {name: np.min(by_class, axis=0) - 1 for name, by_class in ratios.items()}
+
+    svm = SVC(C, kernel.name, kernel.gamma, kernel.degree, kernel.coef0, multiclass="ovr", n_jobs=1).fit(X, y)
+    scores[SVM] = -one_score_a_class(svm.decision_function(Z).reshape(len(Z), -1)).max(axis=1)
+    if kernel.name == "rbf":
+        scores[ONE_CLASS] = -OneClassSVM(gamma=kernel.gamma, nu=nu).fit(X).decision_function(Z)
+    scores[NEIGHBOUR] = pairwise_distances_argmin_min(Z, X)[1]
+    return pd.DataFrame(scores)
+
+
+def leave_classes_out(
+    tables: Sequence[Dataset], n_splits: int, *, gamma: float | str = "scale", C: float = 1.0, nu: float = 0.1
+) -> pd.DataFrame:
+    """Hide each class in turn from training, and score how well each detector picks out its rows.
+
+    The detectors train on the other classes in two thirds of the rows. They are tested on the remaining
+    third of those classes and on every row of the hidden one. `n_splits` such thirds are held out, up to 3.
+
+    Returns
+    -------
+    DataFrame
+        A row for each dataset, split, hidden class, kernel and detector: its ``auroc``, and the shares of
+        unseen (``caught``) and known (``false_alarms``) rows that are past its own threshold.
+    """
+    tasks = []
+    for data in tables:
+        if len(data.classes) < 3:
+            raise ValueError(f"Leaving a class out takes at least three classes, but {data.name} has two.")
+        for split, (train, test) in enumerate(stratified_rows(data.codes, N_FOLDS, seed=0)[:n_splits]):
+            tasks.append((data, split, train, test, gamma, C, nu))
+    return pd.concat(run_tasks(_one_split, tasks), ignore_index=True)
+
+
+def _one_split(
+    data: Dataset, split: int, train: np.ndarray, test: np.ndarray, gamma: float | str, C: float, nu: float
+) -> pd.DataFrame:
+    y, records = data.codes, []
+    for code, hidden in enumerate(data.classes):
+        known, tested = train[y[train] != code], np.union1d(test, np.flatnonzero(y == code))
+        scale = scaler()
+        X, Z = scale.fit_transform(data.X.iloc[known]), scale.transform(data.X.iloc[tested])
+        unseen = y[tested] == code
+        for title, name in KERNELS.items():
+            scores = novelty_scores(X, y[known], Z, Kernel.for_data(name, gamma, X), C=C, nu=nu)
+            for detector, score in scores.items():
+                flagged = score.to_numpy() > 0
+                shares = (
+                    (np.nan,) * 2
+                    if detector == NEIGHBOUR
+                    else (flagged[unseen].mean(), flagged[~unseen].mean())
+                )
+                records.append((str(hidden), title, detector, roc_auc_score(unseen, score), *shares))
+    table = pd.DataFrame(records, columns=["hidden", "kernel", "detector", "auroc", "caught", "false_alarms"])
+    return table.assign(dataset=data.label, split=split)
+
+
+def by_dataset(scores: pd.DataFrame, kernel: str, statistic: str = "auroc") -> pd.DataFrame:
+    """Average a statistic over hidden classes and splits, as datasets by detectors."""
+    own = scores[scores["kernel"] == kernel]
+    table = own.pivot_table(statistic, "dataset", "detector", sort=False)
+    return table.rename_axis(index="Dataset", columns=None)

@@ -1,0 +1,77 @@
+import pytest
+from optuna.distributions import FloatDistribution, IntDistribution
+from sklearn import svm
+from sklearn.datasets import load_wine, make_circles
+from sklearn.ensemble import BaggingClassifier
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import scale
+from sklearn.tree import DecisionTreeClassifier
+
+from svmlab import SVC
+from svmlab.compare import folds as folds_module
+from svmlab.compare.folds import Fold, stratified_rows
+from svmlab.compare.models import SVM_SPACE, Model
+from svmlab.compare.search import search, validation_score
+
+
+def make_folds(X, y):
+    rows = stratified_rows(y, 3, seed=0)
+    return rows, [Fold(X[train], y[train], X[test], y[test]) for train, test in rows]
+
+
+@pytest.mark.parametrize("gamma", [0.3, "scale"])
+@pytest.mark.parametrize(
+    ("metric", "scoring", "n_classes"),
+    [("accuracy", "accuracy", 3), ("f1", "f1_macro", 3), ("auc", "roc_auc", 2)],
+)
+def test_the_shared_distances_give_scikit_learns_scores(gamma, metric, scoring, n_classes):
+    X, y = load_wine(return_X_y=True)
+    X, y = scale(X[y < n_classes, :3]), y[y < n_classes]
+    rows, folds = make_folds(X, y)
+    twin = svm.SVC(C=3, gamma=gamma, tol=1e-7, break_ties=True)
+    expected = cross_val_score(twin, X, y, cv=rows, scoring=scoring).mean()
+    assert validation_score(SVC(C=3, gamma=gamma, tol=1e-7), folds, metric) == pytest.approx(expected)
+
+
+def test_a_search_computes_each_folds_distances_once(monkeypatch):
+    calls, original = [], folds_module.squared_distances
+    monkeypatch.setattr(folds_module, "squared_distances", lambda A, B: calls.append(1) or original(A, B))
+    _, folds = make_folds(*make_circles(60, noise=0.1, random_state=0))
+    search(Model("SVC", SVC(), SVM_SPACE), folds, trials=5)
+    assert len(calls) == 2 * len(folds)  # training rows, and test rows
+
+
+def test_a_search_finds_the_narrow_kernel_that_circles_need_and_repeats_itself():
+    _, folds = make_folds(*make_circles(90, noise=0.05, factor=0.5, random_state=0))
+    model = Model("SVC", SVC(gamma=1e-4), {"gamma": FloatDistribution(1e-4, 10, log=True)})
+    found = search(model, folds, trials=8, try_defaults=True)
+    assert validation_score(model.estimator, folds, "accuracy") < 0.8
+    assert validation_score(model.build(found, 0), folds, "accuracy") == 1
+    assert search(model, folds, trials=8, try_defaults=True) == found
+
+
+def test_good_defaults_beat_a_bad_space():
+    _, folds = make_folds(*make_circles(90, noise=0.05, factor=0.5, random_state=0))
+    model = Model("k-NN", KNeighborsClassifier(3), {"n_neighbors": IntDistribution(55, 60)})
+    assert search(model, folds, trials=3, try_defaults=True) == {}
+    assert search(model, folds, trials=3)["n_neighbors"] >= 55
+
+
+def test_a_model_seeds_only_what_is_unseeded():
+    built = Model("bag", BaggingClassifier(DecisionTreeClassifier(), random_state=7)).build({}, seed=3)
+    assert (built.random_state, built.estimator.random_state) == (7, 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((LinearRegression(),), "must be a scikit-learn classifier"),
+        ((SVC(), {"gama": SVM_SPACE["gamma"]}), "no parameter 'gama'"),
+        ((SVC(), {"C": (1, 10)}), "optuna.distributions"),
+    ],
+)
+def test_a_bad_model_is_refused_when_it_is_made(arguments, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        Model("mine", *arguments)

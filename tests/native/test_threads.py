@@ -1,0 +1,42 @@
+import threading
+
+import pytest
+from joblib import Parallel, delayed
+
+from svmlab._native.threads import (
+    MOST_WORK_PER_SLICE,
+    map_in_threads,
+    run_in_slices,
+    stop_if_abandoned,
+    thread_count,
+)
+
+
+def test_results_keep_their_order():
+    assert map_in_threads(lambda x: x * x, range(50), 3) == [x * x for x in range(50)]
+
+
+def test_a_failure_stops_the_other_threads_and_is_raised():
+    both_running = threading.Barrier(2, timeout=60)
+
+    def task(fails):
+        both_running.wait()
+        if fails:
+            raise KeyError("first")
+        while True:
+            stop_if_abandoned()
+
+    with pytest.raises(KeyError, match="first"):
+        map_in_threads(task, [False, True], 2)
+
+
+@pytest.mark.parametrize("work", [0, 1e8, 50 * MOST_WORK_PER_SLICE])
+def test_slices_cover_everything_once(work):
+    seen = []
+    run_in_slices(lambda start, stop: seen.extend(range(start, stop)), 37, work, 2)
+    assert sorted(seen) == list(range(37))
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_a_joblib_worker_takes_one_core(backend):
+    assert Parallel(2, backend=backend)(delayed(thread_count)(-1) for _ in range(2)) == [1, 1]

@@ -1,0 +1,41 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+
+from svmlab import SVDD, WRSVMClassifier, datasets
+from svmlab.kernels import Kernel
+from svmlab.studies.teaching import toys
+from svmlab.studies.wr_svm import novelty
+
+
+def test_the_scores_agree_with_the_estimators():
+    X, y = toys.lopsided_classes(3)
+    Z = np.random.default_rng(0).uniform(-5, 5, size=(300, 2))
+    scores = novelty.novelty_scores(X, y, Z, Kernel("rbf", 0.2))
+    for name, center in zip(novelty.BALLS, ["mean", "weighted", "exact"], strict=True):
+        model = WRSVMClassifier(gamma=0.2, center=center).fit(X, y)
+        np.testing.assert_allclose(scores[name] + 1, (model.ball_distances(Z) / model.radii_).min(axis=1))
+        np.testing.assert_array_equal(scores[name] <= 0, model.accepts(Z))
+    np.testing.assert_allclose(scores[novelty.SVM], -model.svm_scores(Z).max(axis=1), atol=1e-2)
+    inside = [SVDD(gamma=0.2).fit(X[y == label]).predict(Z) > 0 for label in range(3)]
+    np.testing.assert_array_equal(scores[novelty.SVDD] <= 0, np.any(inside, axis=0))
+
+
+def test_a_class_of_one_row_gives_finite_scores():
+    X = np.array([[0.0, 0], [3, 0], [3, 1]])
+    scores = novelty.novelty_scores(X, np.array([0, 1, 1]), X + 0.5, Kernel("linear"))
+    assert np.isfinite(scores).all(axis=None)
+
+
+def test_a_distant_class_is_noticed_and_a_copy_of_a_known_one_is_not():
+    X, y = make_blobs(400, centers=[[0, 0], [0, 0], [20, 0], [0, 20]], random_state=0)
+    scores = novelty.leave_classes_out([datasets.Dataset("blobs", pd.DataFrame(X), pd.Series(y))], 1)
+    auroc = scores[scores["detector"].isin(novelty.BALLS)].groupby("hidden")["auroc"].mean()
+    assert auroc[["2", "3"]].min() > 0.99
+    assert auroc[["0", "1"]].max() < 0.75
+
+
+def test_two_classes_are_refused():
+    with pytest.raises(ValueError, match="three classes"):
+        novelty.leave_classes_out([datasets.load("sonar")], 1)

@@ -1,0 +1,157 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import svm
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+from svmlab import FSVMClassifier, WRSVMClassifier, datasets
+from svmlab.datasets import Dataset
+from svmlab.solvers import SMO
+from svmlab.studies.wr_svm import Plan, run_study, tables
+from svmlab.studies.wr_svm.fold import run_fold
+from svmlab.studies.wr_svm.plan import BALLS, FSVM, LINEAR, OWN, RBF, SOFT, SVM
+
+SMALL = Plan(
+    folds=3, linear_Cs=(0.1, 10), rbf_Cs=(0.3, 10), widths=(0.1, 2), fsvm_Cs=(30, 100), components=10
+)
+
+
+@pytest.fixture(autouse=True)
+def one_process_and_an_empty_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("SVMLAB_RESULTS", str(tmp_path))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
+def halves(name):
+    data = datasets.load(name)
+    return data.take(slice(0, None, 2)), data.take(slice(1, None, 2))
+
+
+def fold_records(train, test, plan=SMALL):
+    records = run_fold(train, test, plan, SMO(tol=1e-8), {})
+    return {name: pd.DataFrame(rows) for name, rows in records.items()}
+
+
+@pytest.mark.parametrize(("name", "tuning_rows"), [("glass", 2000), ("sonar", 2000), ("iris", 30)])
+def test_the_shared_fits_score_as_the_public_estimators_do(name, tuning_rows):
+    train, test = halves(name)
+    records = fold_records(train, test, replace(SMALL, tuning_rows=tuning_rows))
+    scale = MinMaxScaler().fit(train.X)
+    X, X_test = scale.transform(train.X), scale.transform(test.X)
+    chosen = records["scores"].query("chosen").set_index(["setting", "method"])
+    coverage = records["coverage"].set_index(["setting", "center"])
+    for setting, kernel, margin in [
+        (LINEAR, "linear", "auto"),
+        (SOFT, "linear", "soft"),
+        (RBF, "rbf", "auto"),
+    ]:
+        gamma = chosen.loc[(RBF, SVM), "width"] / X.var(axis=0).sum()
+        for (center, rule), method in BALLS.items():
+            row = chosen.loc[setting, method]
+            model = WRSVMClassifier(row["C"], kernel, gamma, center, rule, margin=margin, tol=1e-6).fit(
+                X, train.y
+            )
+            right = (model.predict(X_test) == test.y) & (model.accepts(X_test) | (rule == "veto"))
+            assert row["accuracy"] == pytest.approx(right.mean()), (setting, method)
+            if setting != SOFT:
+                counts = model.in_balls(X_test).sum(axis=1)
+                expected = [(counts == 0).sum(), (counts == 1).sum(), (counts > 1).sum()]
+                assert coverage.loc[setting, center].tolist() == expected
+        if setting == LINEAR:
+            assert records["separable"]["separable"].tolist() == model.separable_.tolist()
+    fsvm = FSVMClassifier(chosen.loc[(LINEAR, FSVM), "C"], tol=1e-2).fit(X, train.y)
+    assert chosen.loc[(LINEAR, FSVM), "accuracy"] == pytest.approx(fsvm.score(X_test, test.y))
+
+
+def test_the_search_and_the_optimistic_score_are_scikit_learns():
+    train, test = halves("glass")
+    scores = fold_records(train, test)["scores"].query("setting == @RBF and method == @SVM")
+    scale = MinMaxScaler().fit(train.X)
+    X, X_test = scale.transform(train.X), scale.transform(test.X)
+    gammas = np.array(SMALL.widths) / X.var(axis=0).sum()
+    model = OneVsRestClassifier(svm.SVC(tol=1e-8))
+    grid = {"estimator__C": SMALL.rbf_Cs, "estimator__gamma": gammas}
+    search = GridSearchCV(model, grid, cv=StratifiedKFold(3, shuffle=True, random_state=0)).fit(X, train.y)
+    on_test = [
+        model.set_params(**p).fit(X, train.y).score(X_test, test.y) for p in search.cv_results_["params"]
+    ]
+    assert scores.query("chosen")["accuracy"].item() == pytest.approx(search.score(X_test, test.y))
+    assert sorted(scores["accuracy"]) == pytest.approx(sorted(on_test))
+
+
+@pytest.mark.parametrize("tuning_rows", [2000, 60])
+def test_the_test_rows_do_not_reach_the_choice(tuning_rows):
+    train, test = halves("sonar")
+    garbled = replace(test, X=test.X * 3, y=test.y[::-1].reset_index(drop=True))
+    plan = replace(SMALL, tuning_rows=tuning_rows)
+    first, second = (fold_records(train, rows, plan)["scores"].query("chosen") for rows in (test, garbled))
+    np.testing.assert_array_equal(first[["C", "width"]], second[["C", "width"]])
+    assert first["accuracy"].mean() > second["accuracy"].mean() + 0.1
+
+
+def test_a_readers_classifier_and_solver_run_in_the_same_folds():
+    calls = []
+
+    class Counting:
+        def solve(self, problem, start=None):
+            calls.append(problem.n)
+            return SMO().solve(problem, start)
+
+    iris, knn = datasets.load("iris"), KNeighborsClassifier()
+    study = run_study(iris, replace(SMALL, repeats=2), solver=Counting(), classifiers={"k-NN": knn})
+    for repeat in range(2):
+        folds = StratifiedKFold(3, shuffle=True, random_state=repeat)
+        expected = cross_val_score(make_pipeline(MinMaxScaler(), knn), iris.X, iris.y, cv=folds)
+        np.testing.assert_allclose(study.fold_accuracies().loc[repeat, (OWN, "k-NN")], expected)
+    assert calls
+    assert "±" in tables.accuracies(study).loc["k-NN", (OWN, "Ours")]
+    gain = study.summary().eval("optimistic - accuracy")
+    assert gain.min() == 0 < gain.max()
+
+
+def test_text_gaps_and_rare_classes_run_and_are_reported():
+    rng = np.random.default_rng(0)
+    y = pd.Series(["a"] * 20 + ["b"] * 20 + ["pair"] * 2 + ["lone"])
+    X = pd.DataFrame(
+        {"size": rng.normal(size=43) + 9 * (y == "b"), "colour": rng.choice(["red", "blue"], 43)}
+    )
+    X.loc[[3, 25], "size"], X.loc[7, "colour"] = np.nan, None
+    study = run_study(Dataset("iris", X, y), SMALL)
+    assert "lone, pair" in study.notes()[0]
+    assert "lone" in study.notes()[1]
+    assert 0.8 < study.summary().loc[(RBF, SVM), "accuracy"] < 1
+    # A reader's file is not the paper's dataset, whatever it is called.
+    assert "Paper" not in tables.accuracies(study).columns.unique(1)
+
+
+def test_a_class_that_the_fold_has_not_seen_is_an_error_even_if_rejected():
+    iris = datasets.load("iris")
+    assert fold_records(iris.take(slice(50, None)), iris.take(slice(50)))["scores"]["accuracy"].max() == 0
+
+
+def test_folds_by_group_stop_a_model_from_memorising_groups():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(40), 4)
+    X = rng.normal(size=(40, 5))[groups] + 0.01 * rng.normal(size=(160, 5))
+    data = Dataset("twins", pd.DataFrame(X), pd.Series(groups % 2), pd.Series(groups))
+    by_row, by_group = (run_study(data, SMALL, by_group=flag).summary()["accuracy"] for flag in (False, True))
+    assert by_row[RBF, SVM] > 0.9
+    assert by_group[RBF, SVM] < 0.7
+
+
+def test_what_cannot_be_run_is_refused():
+    iris = datasets.load("iris")
+    with pytest.raises(ValueError, match="two classes of two rows"):
+        run_study(iris.take(slice(51)))
+    with pytest.raises(ValueError, match="needs groups"):
+        run_study(iris, by_group=True)
+    with pytest.raises(ValueError, match="profile must be"):
+        run_study(iris, "fast")
+    with pytest.raises(ValueError, match="repeats must be at least 1"):
+        Plan(repeats=0)
