@@ -10,6 +10,7 @@ from typing import Any
 
 #: Old module: new module, both under ``svmlab``. A package takes its submodules along.
 MOVED = {
+    "estimators.path": "estimators.regularization_path",
     "experiments.ablation": "studies.oco_pso.ablation",
     "experiments.ablation_report": "studies.oco_pso.ablation_report",
     "experiments.arena": "studies.oco_pso.arena",
@@ -58,6 +59,7 @@ MOVED = {
     "plots.swarm": "studies.oco_pso.figures.swarm",
     "plots.verdicts": "figures.verdicts",
     "plots.wr_svm": "studies.wr_svm.figures.results",
+    "solvers.certified": "solvers.solve",
     "solvers.oco": "solvers.swarm.oco",
     "solvers.smo_active_set": "solvers.smo.active_set",
     "solvers.smo_rounds": "solvers.smo.rounds",
@@ -68,6 +70,7 @@ MOVED = {
 }
 #: For a module of `MOVED`, the names that are not in its new module, and where they are under ``svmlab``.
 RENAMED = {
+    "estimators.path": {"Path": "estimators.regularization_path.RegularizationPath"},
     "experiments.models": {"SMO": "compare.models.SVC_LABEL"},
 }
 _DISSOLVED = ("experiments", "plots")

@@ -16,7 +16,7 @@ from svmlab.estimators.multiclass import Task
 from svmlab.kernels import Expansion, Kernel, KernelMatrix
 from svmlab.kernels.expansion import spread_blocks
 from svmlab.kernels.kernel import as_points
-from svmlab.solvers import SMO, Certificate, DualProblem, Solution, Solver, solve_certified
+from svmlab.solvers import Certificate, DualProblem, Solution, Solver, capabilities_of, solve_certified
 
 
 class KernelClassifier(ClassifierMixin, BaseEstimator):
@@ -114,7 +114,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
                 bar.set_postfix_str(f"{n_steps:,} steps, KKT violation {violation:.1e}", refresh=False)
                 bar.update(0)
 
-            if type(solver) is SMO:
+            if capabilities_of(solver).threaded:
                 solver = replace(solver, on_progress=solver.on_progress or show_steps)
             return map_in_threads(lambda k: (solve(k), bar.update())[0], range(len(tasks)), n_threads)
 

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from svmlab._native.threads import map_in_threads, thread_count
 from svmlab.estimators import multiclass, validation
-from svmlab.estimators.path import Path, SharedKernelFits
+from svmlab.estimators.regularization_path import RegularizationPath, SharedKernelFits
 from svmlab.estimators.svc import SVC
 from svmlab.kernels import KernelFamily
 from svmlab.solvers.smo import DEFAULT_MAX_ITER, TIGHT_TOLERANCE
@@ -195,7 +195,7 @@ class _Fold(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.weights, self.rows, self.X, self.codes, self.classes_ = weights, rows, X, codes, classes_
 
-    def score_path(self, path: Path, scoring: Any) -> list[float]:
+    def score_path(self, path: RegularizationPath, scoring: Any) -> list[float]:
         if scoring is None or scoring == "accuracy":
             # scikit-learn's scorer takes longer than the fits that it would score.
             return (path.predictions == self.codes).mean(axis=1).tolist()

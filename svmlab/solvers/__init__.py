@@ -1,16 +1,18 @@
 """One dual problem, the solvers for it, and the certificate that judges them all alike."""
 
+from svmlab.solvers.capabilities import Capabilities, capabilities_of
 from svmlab.solvers.certificate import Certificate, best_bias, certify
-from svmlab.solvers.certified import solve_certified
 from svmlab.solvers.pegasos import Pegasos, primal_objective
 from svmlab.solvers.problem import DualProblem, Solution, Solver
 from svmlab.solvers.smo import SMO
+from svmlab.solvers.solve import solve_certified
 from svmlab.solvers.swarm import OCOPSO
 from svmlab.solvers.swarm.parameters import SwarmParameters
 
 __all__ = [
     "OCOPSO",
     "SMO",
+    "Capabilities",
     "Certificate",
     "DualProblem",
     "Pegasos",
@@ -18,6 +20,7 @@ __all__ = [
     "Solver",
     "SwarmParameters",
     "best_bias",
+    "capabilities_of",
     "certify",
     "primal_objective",
     "solve_certified",

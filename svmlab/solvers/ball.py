@@ -18,9 +18,9 @@ from numpy.typing import ArrayLike
 
 from svmlab.kernels import KernelMatrix
 from svmlab.solvers.certificate import Certificate
-from svmlab.solvers.certified import solve_certified
 from svmlab.solvers.problem import DualProblem, Solver
 from svmlab.solvers.smo import SMO
+from svmlab.solvers.solve import solve_certified
 
 CENTERS = ("mean", "weighted", "exact")
 

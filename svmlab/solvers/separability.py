@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 
 from svmlab.kernels import Kernel, KernelMatrix
 from svmlab.solvers.certificate import Certificate
-from svmlab.solvers.certified import solve_certified
 from svmlab.solvers.problem import DualProblem, Solution
 from svmlab.solvers.smo import SMO
+from svmlab.solvers.solve import solve_certified
 
 # Relative to the spread of the rows. A thinner margin cannot be told from rounding.
 _THINNEST_MARGIN = 1e-8

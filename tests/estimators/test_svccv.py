@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from svmlab import SVC, SVCCV
-from svmlab.estimators.path import fit_path
+from svmlab.estimators.regularization_path import fit_path
 from svmlab.kernels import MAX_DENSE_ROWS, KernelFamily
 from svmlab.solvers import SMO
 

@@ -10,12 +10,14 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from svmlab._native.threads import stop_if_abandoned, thread_count
 from svmlab.kernels import crew
 from svmlab.kernels.cache import plan_product
+from svmlab.solvers.capabilities import Capabilities
 from svmlab.solvers.problem import DualProblem, Solution
 from svmlab.solvers.smo import rounds as smo_rounds
 from svmlab.solvers.smo.rounds import PROGRESS, Fits, Limits
@@ -49,6 +51,8 @@ class SMO:
     on_progress : callable or None
         Called with the steps taken and the KKT violation, several times a second in a long solve.
     """
+
+    capabilities: ClassVar = Capabilities(exact_gradient=True, solves_paths=True, threaded=True)
 
     tol: float = 1e-3
     max_iter: int = DEFAULT_MAX_ITER

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from svmlab.compare.folds import Fold, stratified_rows
 from svmlab.datasets import Dataset
 from svmlab.estimators import multiclass
-from svmlab.estimators.path import fit_path
 from svmlab.estimators.radius_margin import RadiusMarginSVC
+from svmlab.estimators.regularization_path import fit_path
 from svmlab.estimators.svc import SVC
 from svmlab.estimators.svccv import SVCCV
 from svmlab.harness.parallel import run_tasks

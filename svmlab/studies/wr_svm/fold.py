@@ -21,7 +21,7 @@ from svmlab.compare.folds import stratified_rows
 from svmlab.datasets import Dataset
 from svmlab.estimators import multiclass
 from svmlab.estimators.fsvm import FSVMClassifier
-from svmlab.estimators.path import Path, fit_path
+from svmlab.estimators.regularization_path import RegularizationPath, fit_path
 from svmlab.estimators.wrsvm import claimants, one_score_a_class, ruled_scores
 from svmlab.kernels import KernelFamily, KernelMatrix
 from svmlab.preprocessing.encoding import TableEncoder
@@ -127,7 +127,7 @@ class _Fold:
 
     def _fit_path(
         self, matrix: KernelMatrix, codes: np.ndarray, held_out: np.ndarray, Cs: Sequence[float]
-    ) -> Path:
+    ) -> RegularizationPath:
         """Fit the labelled rows but those `held_out`; score those, and then the test rows."""
         scored = np.append(held_out, np.arange(len(codes), matrix.n))
         weights = np.ones(matrix.n)

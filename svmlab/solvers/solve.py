@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from svmlab.solvers.capabilities import capabilities_of
 from svmlab.solvers.certificate import Certificate, best_bias, certify_gradient, checked_alpha
 from svmlab.solvers.problem import DualProblem, Solution, Solver
-from svmlab.solvers.smo import SMO
 
 
 def solve_certified(
@@ -12,7 +12,7 @@ def solve_certified(
 ) -> tuple[Solution, Certificate]:
     """Solve a problem, and return the solution with its gradient and bias filled in, and its certificate.
 
-    Only `SMO`'s gradient is taken on trust, as it has just been rechecked. Any other solver's is computed
+    A gradient is taken on trust only if the solver declares that it rechecks it. Any other is computed
     afresh, so that a mistake in its bookkeeping cannot earn it a good certificate.
     """
     found = solver.solve(problem, start)
@@ -20,7 +20,7 @@ def solve_certified(
         raise TypeError(
             f"{type(solver).__name__}.solve must return a Solution(alpha), not {type(found).__name__}."
         )
-    if type(solver) is SMO and found.gradient is not None:
+    if capabilities_of(solver).exact_gradient and found.gradient is not None:
         alpha, gradient = found.alpha, found.gradient
     else:
         alpha = checked_alpha(problem, found.alpha)

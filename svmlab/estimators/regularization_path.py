@@ -8,10 +8,10 @@ import numpy as np
 from svmlab._native.simd import compiled_leaf
 from svmlab.estimators import multiclass as schemes
 from svmlab.kernels import KernelMatrix
-from svmlab.solvers import SMO, DualProblem, Solver, solve_certified
+from svmlab.solvers import SMO, DualProblem, Solver, capabilities_of, solve_certified
 
 
-class Path(NamedTuple):
+class RegularizationPath(NamedTuple):
     """The fits along C, at the rows that were scored.
 
     Attributes
@@ -45,7 +45,9 @@ class SharedKernelFits:
         self.tasks = schemes.split(codes, self.n_classes, multiclass)
         self.parts = [task.part_of(matrix) for task in self.tasks]
 
-    def path(self, weights: np.ndarray, Cs: Sequence[float], scored: np.ndarray | None = None) -> Path:
+    def path(
+        self, weights: np.ndarray, Cs: Sequence[float], scored: np.ndarray | None = None
+    ) -> RegularizationPath:
         """Fit the rows that have weight at each C, and score the rows `scored`, by default all."""
         scored = np.arange(self.matrix.n) if scored is None else scored
         columns = np.ascontiguousarray(self.matrix.rows(scored).T)
@@ -58,13 +60,13 @@ class SharedKernelFits:
             converged[order] &= solved
         values = values.transpose(0, 2, 1)
         scores = np.array([schemes.class_scores(table, self.n_classes, self.multiclass) for table in values])
-        return Path(values, scores, converged)
+        return RegularizationPath(values, scores, converged)
 
     def _along(
         self, matrix: KernelMatrix, signs: np.ndarray, weights: np.ndarray, Cs: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return yα, the bias and whether the tolerance was met, for each of the rising `Cs`."""
-        if type(self.solver) is SMO and Cs[-1] < np.inf:
+        if capabilities_of(self.solver).solves_paths and Cs[-1] < np.inf:
             fits = self.solver.solve_along(DualProblem.svm(matrix, signs, weights * Cs[0]), Cs)
             return fits.beta, fits.bias, fits.converged
         start, results = None, []
@@ -85,7 +87,7 @@ def fit_path(
     multiclass: str = "ovo",
     solver: Solver | None = None,
     scored: np.ndarray | None = None,
-) -> Path:
+) -> RegularizationPath:
     """Fit an SVM for each C. Rows with zero weight are held out; the rows `scored`, or all, are scored."""
     return SharedKernelFits(matrix, codes, multiclass, solver).path(weights, Cs, scored)
 

@@ -1,0 +1,30 @@
+"""What a solver can do beyond ``solve``, as it declares in a class attribute ``capabilities``."""
+
+from typing import NamedTuple
+
+
+class Capabilities(NamedTuple):
+    """What callers may rely on. A solver that declares nothing has none of these.
+
+    Attributes
+    ----------
+    exact_gradient : bool
+        Its solution's gradient has been rechecked, so a certificate may rest on it.
+    solves_paths : bool
+        It has ``solve_along(problem, Cs)``, which solves for rising values of C at once.
+    threaded : bool
+        It is a dataclass with `SMO`'s ``n_jobs``, ``cache_size`` and ``on_progress``, and its copies may
+        solve several problems side by side.
+    """
+
+    exact_gradient: bool = False
+    solves_paths: bool = False
+    threaded: bool = False
+
+
+def capabilities_of(solver: object) -> Capabilities:
+    """Return what `solver` declares. A subclass that overrides ``solve`` must declare for itself."""
+    for owner in type(solver).__mro__:
+        if "capabilities" in vars(owner) or "solve" in vars(owner):
+            return vars(owner).get("capabilities", Capabilities())
+    return Capabilities()
