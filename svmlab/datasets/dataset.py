@@ -38,6 +38,8 @@ class Dataset:
         One of the papers' datasets, not a table of the same name.
     subsampled : bool
         Some rows were left out by `subsample`.
+    full_name : str
+        The name in words, for `title`.
     """
 
     name: str
@@ -53,6 +55,7 @@ class Dataset:
     similar: bool = False
     builtin: bool = False
     subsampled: bool = False
+    full_name: str = ""
 
     def __post_init__(self) -> None:
         for part, values in (("y", self.y), ("groups", self.groups)):
@@ -61,8 +64,13 @@ class Dataset:
 
     @property
     def label(self) -> str:
-        """The name to show in a title, table or legend, which says so if this is a stand-in."""
-        return f"{self.name} (synthetic stand-in)" if self.stand_in else self.name
+        """The short name that keys results, which says so if this is a stand-in."""
+        return self._marked(self.name)
+
+    @property
+    def title(self) -> str:
+        """The name in words, for a heading or a sentence. A table of your own keeps its file's name."""
+        return self._marked(self.full_name or self.name)
 
     @property
     def classes(self) -> np.ndarray:
@@ -123,6 +131,9 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset {self.label}: {self._shape()}>"
+
+    def _marked(self, name: str) -> str:
+        return f"{name} (synthetic stand-in)" if self.stand_in else name
 
     def _shape(self) -> str:
         return f"{len(self.X):,} rows, {self.X.shape[1]:,} features, {self.y.nunique()} classes"

@@ -75,6 +75,7 @@ def agricultural(n_rows: int = AGRICULTURAL_ROWS, n_classes: int = 2) -> Dataset
         name="agricultural" if n_classes == 2 else f"agricultural_{n_classes}_classes",
         description=f"Simulated fields, in {n_classes} classes of rising crop yield.",
         notes=(),
+        full_name="Crop yield" if n_classes == 2 else f"Crop yield ({n_classes} classes)",
     )
 
 
@@ -124,6 +125,7 @@ def _diabetes_records(path: str) -> Dataset:
         licence="Not for redistribution",
         citation=CREDITS["diabetes"]["citation"],
         builtin=True,
+        full_name=CREDITS["diabetes"]["full_name"],
     )
 
 

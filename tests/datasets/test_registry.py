@@ -43,7 +43,9 @@ def test_each_dataset_has_its_size_credit_and_flags(name):
     assert_array_equal(data.classes[data.codes], data.y)
     assert data.X.notna().all(axis=None)
     assert all([data.description, data.source, data.licence, data.citation, data.builtin])
-    assert data.stand_in == (name == "diabetes") == ("stand-in" in data.label)
+    assert data.stand_in == (name == "diabetes") == ("stand-in" in data.label) == ("stand-in" in data.title)
+    assert data.title[0].isupper()
+    assert "_" not in data.title
     assert data.similar == (name in ("agri_yield", "waveform", "usps"))
     if name == "musk":
         assert data.y.groupby(data.groups).nunique().tolist() == [1] * 102
@@ -87,7 +89,7 @@ def test_a_readers_own_records_replace_the_stand_in(header, labels, tmp_path, mo
     records = datasets.load("diabetes")
     pd.testing.assert_frame_equal(records.X, stand_in.X * 2)
     assert_array_equal(records.y, stand_in.y)
-    assert records.label == "diabetes"
+    assert (records.label, records.title) == ("diabetes", "Diabetes")
     assert records.fingerprint != stand_in.fingerprint
 
     table[:100].to_csv(tmp_path / "records.csv", header=header, index=False)
@@ -98,7 +100,7 @@ def test_a_readers_own_records_replace_the_stand_in(header, labels, tmp_path, mo
 def test_a_path_loads_a_file_and_a_slip_gets_a_suggestion(tmp_path):
     (tmp_path / "sonar.csv").write_text("kind,x\na,0.5\nb,0.7\n")
     data = datasets.load(str(tmp_path / "sonar.csv"), target="kind")
-    assert (data.name, data.builtin, data.y.tolist()) == ("sonar", False, ["a", "b"])
+    assert (data.name, data.title, data.builtin, data.y.tolist()) == ("sonar", "sonar", False, ["a", "b"])
     with pytest.raises(ValueError, match="Did you mean 'sonar'"):
         datasets.load("sonnar")
     with pytest.raises(FileNotFoundError, match=r"absent\.csv"):
