@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - filelock>=3.13
   - imbalanced-learn>=0.14
   - ipykernel>=6.29
   - ipywidgets>=8.1
@@ -24,7 +25,6 @@ dependencies:
   - pyarrow>=17
   - scikit-learn>=1.8
   - scipy>=1.15
-  - seaborn-base>=0.13
   - statsmodels>=0.14
   - tqdm>=4.66
   - typer>=0.15
