@@ -58,6 +58,16 @@ def answer(markdown: str) -> None:
     _show("answer", markdown, "**Answer.** {}")
 
 
+def finding(topic: str, markdown: str) -> None:
+    """Keep a sentence of plain Markdown for the README, which `make record` writes. The page omits it.
+
+    `topic` is a key of `svmlab.harness.claims.PAPERS`, or "speed".
+    """
+    source = inspect.cleandoc(markdown)
+    facts = {"role": "finding", "topic": topic, "source": source}
+    display({"text/markdown": source}, raw=True, metadata={"svmlab": facts})
+
+
 def figure(drawing: Figure, caption: str) -> None:
     """Show a figure above its Markdown caption, and close it."""
     image = style.png(drawing)

@@ -38,6 +38,7 @@ _METHODS = {
 VERDICT_COLORS = {
     "reproduced": BLUE,
     "compatible": SKY,
+    "depends on reading": ORANGE,
     "not reproduced": VERMILION,
     "inconsistent": WINE,
     "not tested": "#BBBBBB",

@@ -16,9 +16,10 @@ from matplotlib.patches import Patch
 from svmlab.figures import page, style
 from svmlab.harness.claims import PAPERS, TOLERANCES, VERDICTS
 
-_OUTCOMES = dict(
-    zip(VERDICTS, ("Held", "Compatible", "Did not hold", "Inconsistent", "Not tested"), strict=True)
-)
+_OUTCOMES = {verdict: verdict.capitalize() for verdict in VERDICTS} | {
+    "reproduced": "Held",
+    "not reproduced": "Did not hold",
+}
 _SIDES = {"above": "the paper's is higher", "below": "the paper's is lower"}
 
 
@@ -35,9 +36,14 @@ class _Cell:
         return self.markup.striptags()
 
 
+def each_once(ledger: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the rows of single readings, for which their claim's own row stands."""
+    return ledger[ledger["reading"] == ""]
+
+
 def tally(ledger: pd.DataFrame) -> str:
     """Count the verdicts in words, as in "3 reproduced, 1 not tested"."""
-    counts = ledger["verdict"].value_counts()
+    counts = each_once(ledger)["verdict"].value_counts()
     return (
         ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if verdict in counts) or "no claims"
     )
@@ -113,7 +119,7 @@ def claims_table(ledger: pd.DataFrame) -> pd.DataFrame:
             "Paper": row.printed or None,
             "This run": _outcome(row),
         }
-        for row in ledger.itertuples()
+        for row in each_once(ledger).itertuples()
     ]
     return pd.DataFrame(rows, columns=["Claim", "Paper", "This run"]).dropna(axis="columns", how="all")
 
@@ -148,7 +154,7 @@ def _subject(row: Any, ledger: pd.DataFrame, linked: bool) -> _Cell:
         row.source if ledger["source"].nunique() > 1 else "",
         row.dataset + (" (similar data)" if row.similar_data else ""),
         row.method,
-        "" if row.primary else "another reading",
+        row.reading or ("" if row.primary else "not counted"),
     ]
     name = Markup(_link(row, claim)) if linked else claim
     return _Cell(Markup("{} {}").format(name, _detail(" · ".join(filter(None, details)))))

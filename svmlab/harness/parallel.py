@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 
-SCHEDULER_VARIABLE = "SVMLAB_SCHEDULER"
+from svmlab.harness.machine import SCHEDULER_VARIABLE
+
 _CONNECT_SECONDS = 5
 
 Result = TypeVar("Result")

@@ -1,4 +1,4 @@
-"""Stored results: tables that are reused while the code, parameters, data and packages are unchanged.
+"""Stored results: tables that are reused while the code, parameters, data, packages and machine are the same.
 
 A result is a folder with one Parquet file a table and a ``manifest.json`` that says what made it.
 """
@@ -10,7 +10,7 @@ import os
 import platform
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +19,8 @@ from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
+
+from svmlab.harness import machine
 
 FORMAT_VERSION = 1
 FOLDER_VARIABLE = "SVMLAB_RESULTS"
@@ -63,8 +65,8 @@ def versions() -> dict[str, str]:
 def key(name: str, parameters: Mapping[str, Any], data: Iterable[Any] = ()) -> str:
     """Return the hash under which a result is reused.
 
-    It covers the arguments, `source_hash`, `versions`, the file that ``SVMLAB_DIABETES`` names, and the
-    content of each parameter that is the path of a file. The arguments are those of `cached`.
+    It covers the arguments, `source_hash`, `versions`, the machine, the file that ``SVMLAB_DIABETES``
+    names, and the content of each file whose path is among the parameters. The arguments are as for `cached`.
     """
     return _digest(_identity(name, parameters, data))[:20]
 
@@ -110,10 +112,10 @@ def read(path: str | Path) -> Tables:
         raise ValueError(f"Cannot read the result in {path} ({error}). Delete it to recompute.") from error
 
 
-def check_format(found: object, path: Path) -> None:
-    """Refuse the file `path` unless `found` is the format version that this svmlab writes."""
-    if found != FORMAT_VERSION:
-        raise ValueError(f"{path} has format version {found}, but this svmlab reads {FORMAT_VERSION}")
+def check_format(found: object, path: Path, newest: int = FORMAT_VERSION) -> None:
+    """Refuse the file `path` unless its format version, `found`, is from 1 to `newest`."""
+    if found not in range(1, newest + 1):
+        raise ValueError(f"{path} has format version {found}, but this svmlab reads up to {newest}")
 
 
 def write_text(path: Path, text: str) -> None:
@@ -149,17 +151,36 @@ def _write(target: Path, tables: Tables, manifest: dict[str, Any]) -> None:
 
 def _identity(name: str, parameters: Mapping[str, Any], data: Iterable[Any]) -> dict[str, Any]:
     plain = json.loads(json.dumps(dict(parameters), default=_to_json))
-    inputs = {**plain, DIABETES_VARIABLE: os.environ.get(DIABETES_VARIABLE)}
-    paths = {k: os.path.expanduser(value) for k, value in inputs.items() if isinstance(value, str)}
+    parts = dict(_parts({**parameters, DIABETES_VARIABLE: os.environ.get(DIABETES_VARIABLE)}))
+    paths = {k: os.path.expanduser(value) for k, value in parts.items() if isinstance(value, str | Path)}
     return {
         "format_version": FORMAT_VERSION,
         "name": name,
         "parameters": plain,
+        "types": {k: kind for k, value in parts.items() if (kind := _type_lost_in_json(value))},
         "files": {k: _file_hash(path) for k, path in paths.items() if os.path.isfile(path)},
         "data": [_table_hash(pd.DataFrame(part)) for part in data],
         "source": source_hash(),
         "versions": versions(),
+        "machine": machine.identity(),
     }
+
+
+def _parts(value: Any, place: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield `value` and everything nested in it, each with its place, such as ``sets/0``."""
+    yield place, value
+    inner = _to_json(value) if dataclasses.is_dataclass(value) else value
+    if isinstance(inner, Mapping | list | tuple):
+        for name, part in inner.items() if isinstance(inner, Mapping) else enumerate(inner):
+            yield from _parts(part, f"{place}/{name}".removeprefix("/"))
+
+
+def _type_lost_in_json(value: Any) -> str:
+    if dataclasses.is_dataclass(value):
+        return f"{type(value).__module__}.{type(value).__qualname__}"
+    if isinstance(value, Mapping) and not all(isinstance(name, str) for name in value):
+        return f"keys {sorted(map(repr, value))}"
+    return str(value.dtype) if isinstance(value, np.ndarray) else ""
 
 
 def _to_json(value: Any) -> Any:
@@ -168,7 +189,7 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, Path):
         return str(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.asdict(value)
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     raise TypeError(
         f"A {type(value).__name__} cannot be a parameter of a stored result, because a change to it would "
         "go unnoticed. Use numbers, strings, lists and dicts, or compute without the store."
@@ -177,7 +198,15 @@ def _to_json(value: Any) -> Any:
 
 def _table_hash(table: pd.DataFrame) -> str:
     rows = pd.util.hash_pandas_object(table).to_numpy().tobytes()
-    return hashlib.sha256(repr(table.dtypes.astype(str).to_dict()).encode() + rows).hexdigest()
+    types = [(name, _column_type(column)) for name, column in table.items()]
+    return hashlib.sha256(repr(types).encode() + rows).hexdigest()
+
+
+def _column_type(column: pd.Series) -> object:
+    """Return what pandas' hash leaves out: it takes a category for its value, and 1 for "1"."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.categories.tolist(), column.cat.ordered
+    return [type(cell).__name__ for cell in column] if column.dtype == object else str(column.dtype)
 
 
 def _file_hash(path: str | Path) -> str:

@@ -105,7 +105,7 @@ def _split(cell: NotebookNode) -> Iterator[NotebookNode]:
                 yield new_markdown_cell(_FORMS[role].format(_source(output)))
             elif role == "figure":
                 yield _output_cell([output], **_figure_options(output, caption=_source(next(outputs))))
-            elif role not in _OPENING_ROLES:
+            elif role not in (*_OPENING_ROLES, "finding"):
                 yield _output_cell([output])
 
 

@@ -1,7 +1,6 @@
 """What made a run (commit, hardware, versions), and the recorded run in ``book/recorded``."""
 
 import json
-import platform
 import shutil
 import subprocess
 from datetime import date
@@ -9,23 +8,12 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
-import psutil
-from joblib import cpu_count
 
 from svmlab import __version__
 from svmlab.figures import style, verdicts
 from svmlab.harness import claims, store
+from svmlab.harness.machine import hardware
 from svmlab.publish.runs import Runs, versions
-
-
-def hardware() -> str:
-    """Describe this machine's processor, the cores that may be used, and its memory."""
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    processor = next(models, platform.processor() or platform.machine())
-    cores = "1 core" if cpu_count() == 1 else f"{cpu_count()} cores"
-    return f"{processor}, {cores}, {psutil.virtual_memory().total / 2**30:.0f} GB"
 
 
 def commit(sources: Path) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from svmlab import __version__
 from svmlab.figures.page import text
+from svmlab.harness.machine import hardware
 from svmlab.publish.parameters import read_parameters
-from svmlab.publish.provenance import hardware
 from svmlab.publish.runs import Runs, versions
 from svmlab.publish.sources import list_notebooks
 

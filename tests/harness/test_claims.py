@@ -1,3 +1,6 @@
+from itertools import product
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,6 +86,7 @@ def test_statements_and_contradictions():
         ({"samples": [np.nan]}, "finite"),
         ({"quantity": "speed"}, "quantity"),
         ({"paper": "other"}, "paper"),
+        ({"subject": "other"}, "subject"),
     ],
 )
 def test_bad_claims_are_refused(changes, cause):
@@ -121,8 +125,8 @@ def test_a_claim_entered_by_two_pages_is_refused():
 
 
 def test_another_format_version_is_refused():
-    claims.write(claims.record("a", [figure()], "quick").assign(format_version=2), "claims.csv")
-    with pytest.raises(ValueError, match="format version 2"):
+    claims.write(claims.record("a", [figure()], "quick").assign(format_version=3), "claims.csv")
+    with pytest.raises(ValueError, match="format version 3"):
         claims.read("claims.csv")
 
 
@@ -134,3 +138,73 @@ def test_the_recorded_run_is_found_from_the_notebooks_folder(tmp_path, monkeypat
     (tmp_path / "book/recorded/provenance.json").write_text('{"format_version": 1, "commit": "abc"}')
     ledger, provenance = claims.recorded()
     assert (ledger["profile"].tolist(), provenance["commit"]) == (["full"], "abc")
+
+
+def test_only_faults_of_arithmetic_count():
+    passed, failed = (claims.inconsistency(consistent=outcome, **SUBJECT) for outcome in (True, False))
+    assert (passed.primary, failed.primary, failed.subject) == (False, True, "arithmetic")
+
+
+def test_an_impossible_figure_is_not_reproduced_by_a_match():
+    claim = figure(impossible="no confusion matrix gives it")
+    assert (claim.verdict, claim.primary, claim.measured) == ("inconsistent", False, 0.95)
+
+
+def test_an_untestable_claim_gives_its_reason():
+    claim = claims.untestable(reason="the data are private", **SUBJECT)
+    assert (claim.verdict, claim.note) == ("not tested", "Not tested: the data are private.")
+
+
+def judge(holds):
+    return claims.across_readings(
+        claims.statement(
+            holds=holds(a, b, c), measured=a + b + c, reading=claims.reading(a=a, b=b, c=c), **SUBJECT
+        )
+        for a, b, c in product([0, 1], repeat=3)
+    )
+
+
+def test_a_claim_counts_once_and_fails_only_if_every_reading_does():
+    summary, *readings = judge(lambda a, b, c: False)
+    assert (summary.verdict, summary.primary, summary.reading) == ("not reproduced", True, "")
+    assert (summary.measured, summary.low, summary.high) == (1.5, 0, 3)
+    assert summary.id == claims.statement(holds=True, **SUBJECT).id
+    assert not any(row.primary for row in readings)
+    assert len(claims.record("a", [summary, *readings], "quick")) == 9
+    assert judge(lambda a, b, c: True)[0].verdict == "reproduced"
+    assert judge(lambda a, b, c: a and b and c)[0].verdict == "depends on reading"
+
+
+def test_a_split_verdict_names_only_the_choices_that_matter():
+    assert judge(lambda a, b, c: b)[0].note == "Reproduced with b: 1. Not reproduced with b: 0."
+    assert (
+        judge(lambda a, b, c: a and c)[0].note
+        == "Reproduced with a: 1 and c: 1. Not reproduced with a: 0, or c: 0."
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_note_of_a_split_verdict_gives_back_each_readings_verdict(seed):
+    outcomes = (
+        np.random.default_rng(seed).permutation([True, False, *(np.arange(6) < seed % 7)]).reshape(2, 2, 2)
+    )
+    summary, *readings = judge(lambda *choices: outcomes[choices])
+    for row in readings:
+        said = [
+            verdict.lower()
+            for verdict, _, options in (part.partition(" with ") for part in summary.note[:-1].split(". "))
+            if any(
+                set(option.split(" and ")) <= set(row.reading.split("; "))
+                for option in options.split(", or ")
+            )
+        ]
+        assert said == [row.verdict]
+
+
+def test_a_version_1_ledger_opens_whole():
+    path = Path(__file__).parent / "version1" / "claims.csv"
+    ledger, as_written = claims.read(path), pd.read_csv(path, keep_default_na=False)
+    for column in ("id", "verdict", "note", "primary", "evidence"):
+        assert ledger[column].tolist() == as_written[column].tolist()
+    assert ledger["subject"].tolist() == ["method", "baseline", "test", "arithmetic", "baseline", "method"]
+    assert list(ledger) == list(claims.merge("quick"))

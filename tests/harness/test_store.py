@@ -1,11 +1,12 @@
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from svmlab.harness import store
+from svmlab.harness import machine, store
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +56,9 @@ def test_everything_that_a_result_depends_on_changes_its_key(tmp_path, monkeypat
         lambda: diabetes.write_text("2"),
         lambda: monkeypatch.setattr(store, "source_hash", lambda: "edited"),
         lambda: monkeypatch.setattr(store, "versions", lambda: {"numpy": "9"}),
+        lambda: monkeypatch.setattr(machine, "processor", lambda: "another"),
+        lambda: monkeypatch.setenv("NUMBA_CPU_FEATURES", "+sse2"),
+        lambda: monkeypatch.setenv("SVMLAB_SCHEDULER", "tcp://127.0.0.1:8786"),
     ):
         change()
         keys.append(store.key("run", {"dataset": mine}, [np.zeros(2)]))
@@ -97,3 +101,32 @@ def test_an_unreadable_result_names_the_cause(results, text, cause):
     next(results.glob("*/manifest.json")).write_text(text)
     with pytest.raises(ValueError, match=cause):
         store.cached("run", {}, never)
+
+
+def test_values_that_look_alike_in_json_have_different_keys():
+    first, second, outer = (make_dataclass(name, ["x"]) for name in ("First", "Second", "Outer"))
+    values = [first(1), second(1), {"x": 1}, outer(first(1)), outer(second(1)), {1: 0}, {"1": 0}]
+    values += [np.ones(1, np.float32), np.ones(1)]
+    assert len({store.key("run", {"value": value}) for value in values}) == len(values)
+
+
+def test_columns_that_pandas_hashes_alike_have_different_keys():
+    numbers = pd.Series([1, 2])
+    kinds = ["int64", "category", pd.CategoricalDtype([2, 1]), pd.CategoricalDtype([1, 2], ordered=True)]
+    columns = [*map(numbers.astype, kinds), pd.Series([1, "2"]), pd.Series(["1", 2])]
+    assert len({store.key("run", {}, [column]) for column in columns}) == len(columns)
+
+
+def test_a_file_inside_a_list_is_followed(tmp_path):
+    keys = set()
+    for content in "12":
+        (tmp_path / "mine.csv").write_text(content)
+        keys.add(store.key("run", {"sets": ["iris", str(tmp_path / "mine.csv")]}))
+    assert len(keys) == 2
+
+
+def test_a_version_1_result_opens():
+    (path,) = (Path(__file__).parent / "version1").glob("run-*")
+    pd.testing.assert_frame_equal(
+        store.read(path)["scores"], tables()["scores/all"], check_dtype=False, check_index_type=False
+    )

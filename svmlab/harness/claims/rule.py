@@ -1,30 +1,27 @@
-"""The ledger of claims: the one rule that judges a published figure or statement, and ``claims.csv``.
-
-A page builds its claims with `figure`, `statement` and `inconsistency`, and saves them with `record`.
-`merge` joins the records of all pages into the ledger.
-"""
+"""A claim, and the one rule that judges a published figure or statement."""
 
 import hashlib
-import json
 import math
 import os
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
-from pathlib import Path
-from typing import Any, Required, TypedDict, Unpack
-from urllib.parse import quote, unquote
+from typing import Required, TypedDict, Unpack
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from svmlab.harness import store
 
 PAPERS = {"oco-pso": "OCO-PSO", "wr-svm": "WR-SVM"}
-VERDICTS = ("reproduced", "compatible", "not reproduced", "inconsistent", "not tested")
-SIMILAR_DATA = ("agri_yield", "usps", "waveform")
+VERDICTS = ("reproduced", "compatible", "depends on reading", "not reproduced", "inconsistent", "not tested")
+#: What a claim can be about, in the order in which totals are reported.
+SUBJECTS = {
+    "method": "The method",
+    "baseline": "Its baselines",
+    "test": "Its significance test",
+    "arithmetic": "Its arithmetic",
+}
 COVERAGE = 0.95
 #: For each quantity, the absolute and the relative distance within which a figure is reproduced.
 TOLERANCES = {
@@ -40,8 +37,6 @@ TOLERANCES = {
 # Keeps a distance of exactly the tolerance inside it, whatever binary rounding does.
 _SLACK = 1 + 1e-9
 
-RECORDED_FOLDERS = (Path("book/recorded"), Path("../book/recorded"))
-
 
 class Subject(TypedDict, total=False):
     """What a claim is about: the keywords shared by `figure`, `statement` and `inconsistency`.
@@ -56,11 +51,17 @@ class Subject(TypedDict, total=False):
     dataset, method : str, optional
         What we ran.
     primary : bool, default True
-        False for a reading other than the one by which the paper is judged.
+        Whether the claim counts in the totals. False for a method that is not the paper's.
     headline : bool, default False
         True for the few main claims that the first page shows.
     note : str, optional
         The evidence, in a short sentence of plain text.
+    subject : str, default "method"
+        A key of `SUBJECTS`.
+    reading : str, optional
+        The choices under which it was judged, from `reading`, if the paper leaves any open.
+    timed : bool, default False
+        True if the verdict rests on a clock, and so may differ on another machine.
     """
 
     paper: Required[str]
@@ -71,6 +72,9 @@ class Subject(TypedDict, total=False):
     primary: bool
     headline: bool
     note: str
+    subject: str
+    reading: str
+    timed: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,27 +98,23 @@ class Claim:
     primary: bool = True
     headline: bool = False
     note: str = ""
+    subject: str = "method"
+    reading: str = ""
+    timed: bool = False
 
     def __post_init__(self) -> None:
         if self.paper not in PAPERS:
             raise ValueError(f"paper must be one of {list(PAPERS)}, not {self.paper!r}")
+        if self.subject not in SUBJECTS:
+            raise ValueError(f"subject must be one of {list(SUBJECTS)}, not {self.subject!r}")
 
     @property
     def id(self) -> str:
         """A name that is the same in every run, so that ledgers can be set side by side."""
-        subject = "|".join([self.paper, self.source, self.dataset, self.method, self.claim])
+        parts = [self.paper, self.source, self.dataset, self.method, self.claim]
+        subject = "|".join([*parts, self.reading] if self.reading else parts)
         words = "-".join(re.findall("[a-z0-9]+", subject.lower()))[:70].rstrip("-")
         return f"{words}-{hashlib.sha256(subject.encode()).hexdigest()[:6]}"
-
-
-_TYPES: dict[str, Any] = {
-    "id": str,
-    **{field.name: field.type for field in fields(Claim)},
-    "similar_data": bool,
-    "profile": str,
-    "evidence": str,
-    "format_version": int,
-}
 
 
 def figure(
@@ -124,6 +124,7 @@ def figure(
     quantity: str,
     samples: ArrayLike = (),
     untested: str = "",
+    impossible: str = "",
     **subject: Unpack[Subject],
 ) -> Claim:
     """Judge a published number.
@@ -141,6 +142,9 @@ def figure(
         The same statistic over seeds or splits. Their central 95% is the range of compatible figures.
     untested : str, optional
         Why this run cannot test the claim, such as "a subsample of 500 rows".
+    impossible : str, optional
+        Why the paper's own figures rule this one out. It is then "inconsistent" however near ours is, and
+        stays out of the totals, which count the row that shows the contradiction.
     **subject
         See `Subject`.
     """
@@ -175,6 +179,9 @@ def figure(
         verdict=verdict,
         side=side,
     )
+    if impossible:
+        note = f"Impossible as printed: {impossible.removesuffix('.')}. {judged.note}".strip()
+        return replace(judged, verdict="inconsistent", side="", primary=False, note=note)
     return _unless_untested(judged, untested)
 
 
@@ -203,62 +210,21 @@ def inconsistency(*, consistent: bool, **subject: Unpack[Subject]) -> Claim:
     Parameters
     ----------
     consistent : bool
-        The outcome of the check. False gives the verdict "inconsistent", and true "reproduced".
+        The outcome of the check. False gives the verdict "inconsistent", and true "reproduced". Only
+        faults count in the totals, since any number of passing checks could be made up.
     **subject
         See `Subject`.
     """
-    return Claim(**subject, kind="arithmetic", verdict="reproduced" if consistent else "inconsistent")
+    subject.setdefault("subject", "arithmetic")
+    check = Claim(**subject, kind="arithmetic", verdict="inconsistent")
+    return replace(check, verdict="reproduced", primary=False) if consistent else check
 
 
-def record(page: str, rows: Iterable[Claim], profile: str) -> pd.DataFrame:
-    """Save the claims whose evidence is on `page`, in place of its earlier record, and return their table."""
-    extra = {"profile": profile, "evidence": f"{page}.html", "format_version": store.FORMAT_VERSION}
-    table = _table(
-        [{"id": r.id, **asdict(r), "similar_data": r.dataset in SIMILAR_DATA, **extra} for r in rows]
-    )
-    write(table, _records(profile) / f"{quote(page, safe='')}.csv")
-    return table
-
-
-def merge(profile: str) -> pd.DataFrame:
-    """Return the ledger: every record made with this profile by the present code, data and packages."""
-    paths = sorted(_records(profile).glob("*.csv"))
-    return _table([row for path in paths for row in read(path).to_dict("records")])
-
-
-def keep_only(pages: Collection[str], profile: str) -> None:
-    """Delete the records of all other pages. A build keeps those of the pages that it will not rerun."""
-    for path in _records(profile).glob("*.csv"):
-        if unquote(path.stem) not in pages:
-            path.unlink()
-
-
-def write(ledger: pd.DataFrame, path: str | Path) -> None:
-    """Write a ledger as ``claims.csv``, atomically."""
-    store.write_text(Path(path), ledger.to_csv(index=False, float_format="%.10g", lineterminator="\n"))
-
-
-def read(path: str | Path) -> pd.DataFrame:
-    """Read a ledger that `write` wrote."""
-    missing = {name: [""] for name, kind in _TYPES.items() if kind is float}
-    ledger = pd.read_csv(path, dtype=_TYPES, keep_default_na=False, na_values=missing)
-    for found in set(ledger.get("format_version", [None])):
-        store.check_format(found, Path(path))
-    return ledger
-
-
-def recorded() -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Return the recorded run's ledger and provenance, or empty ones if there is none.
-
-    They are ``claims.csv`` and ``provenance.json`` in ``book/recorded``, under the working folder or its
-    parent: a notebook runs from the project's root or from ``notebooks``.
-    """
-    for place in RECORDED_FOLDERS:
-        if (place / "claims.csv").exists():
-            provenance = json.loads((place / "provenance.json").read_text(encoding="utf-8"))
-            store.check_format(provenance.get("format_version"), place / "provenance.json")
-            return read(place / "claims.csv"), provenance
-    return _table([]), {}
+def untestable(*, reason: str, **subject: Unpack[Subject]) -> Claim:
+    """Enter a claim that no run can test, with the reason."""
+    if not reason:
+        raise ValueError(f"Say why {subject['claim']!r} cannot be tested")
+    return statement(holds=False, untested=reason.removesuffix("."), **subject)
 
 
 def _parse(printed: str) -> tuple[float, float]:
@@ -278,15 +244,3 @@ def _unless_untested(claim: Claim, reason: str) -> Claim:
     if not reason:
         return claim
     return replace(claim, verdict="not tested", side="", note=f"Not tested: {reason}. {claim.note}".strip())
-
-
-def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
-    repeated = table["id"][table["id"].duplicated()]
-    if len(repeated):
-        raise ValueError(f"These claims are entered twice; tell them apart by method: {repeated.tolist()}")
-    return table
-
-
-def _records(profile: str) -> Path:
-    return store.folder() / f"claims-{store.key('claims', {'profile': profile})}"

@@ -1,0 +1,107 @@
+"""``claims.csv``: each page's record of its claims, the ledger that joins them, and the recorded one."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import pandas as pd
+
+from svmlab.harness import store
+from svmlab.harness.claims.rule import Claim
+
+FORMAT_VERSION = 2
+SIMILAR_DATA = ("agri_yield", "usps", "waveform")
+RECORDED_FOLDERS = (Path("book/recorded"), Path("../book/recorded"))
+
+_BASELINES = r"(?:SVC|SVM|SGD|PSO|Decision tree|Random forest|F-SVM|Mean ball)\b"
+_TYPES: dict[str, Any] = {
+    "id": str,
+    **{field.name: field.type for field in fields(Claim)},
+    "similar_data": bool,
+    "profile": str,
+    "evidence": str,
+    "format_version": int,
+}
+
+
+def record(page: str, rows: Iterable[Claim], profile: str) -> pd.DataFrame:
+    """Save the claims whose evidence is on `page`, in place of its earlier record, and return their table."""
+    extra = {"profile": profile, "evidence": f"{page}.html", "format_version": FORMAT_VERSION}
+    table = _table(
+        [{"id": r.id, **asdict(r), "similar_data": r.dataset in SIMILAR_DATA, **extra} for r in rows]
+    )
+    write(table, _records(profile) / f"{quote(page, safe='')}.csv")
+    return table
+
+
+def merge(profile: str) -> pd.DataFrame:
+    """Return the ledger: every record made with this profile by the present code, data and packages."""
+    paths = sorted(_records(profile).glob("*.csv"))
+    return join(map(read, paths))
+
+
+def join(ledgers: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Return several ledgers as one. A claim that is in two of them is an error."""
+    return _table([row for ledger in ledgers for row in ledger.to_dict("records")])
+
+
+def keep_only(pages: Collection[str], profile: str) -> None:
+    """Delete the records of all other pages. A build keeps those of the pages that it will not rerun."""
+    for path in _records(profile).glob("*.csv"):
+        if unquote(path.stem) not in pages:
+            path.unlink()
+
+
+def write(ledger: pd.DataFrame, path: str | Path) -> None:
+    """Write a ledger as ``claims.csv``, atomically."""
+    store.write_text(Path(path), ledger.to_csv(index=False, float_format="%.10g", lineterminator="\n"))
+
+
+def read(path: str | Path) -> pd.DataFrame:
+    """Read a ledger that `write` wrote, in this format or an earlier one."""
+    missing = {name: [""] for name, kind in _TYPES.items() if kind is float}
+    ledger = pd.read_csv(path, dtype=_TYPES, keep_default_na=False, na_values=missing)
+    for found in set(ledger.get("format_version", [None])):
+        store.check_format(found, Path(path), newest=FORMAT_VERSION)
+    return ledger if "subject" in ledger else _from_version_1(ledger)
+
+
+def recorded() -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Return the recorded run's ledger and provenance, or empty ones if there is none.
+
+    They are ``claims.csv`` and ``provenance.json`` in ``book/recorded``, under the working folder or its
+    parent: a notebook runs from the project's root or from ``notebooks``.
+    """
+    for place in RECORDED_FOLDERS:
+        if (place / "claims.csv").exists():
+            provenance = json.loads((place / "provenance.json").read_text(encoding="utf-8"))
+            store.check_format(provenance.get("format_version"), place / "provenance.json", FORMAT_VERSION)
+            return read(place / "claims.csv"), provenance
+    return _table([]), {}
+
+
+def _from_version_1(ledger: pd.DataFrame) -> pd.DataFrame:
+    """Add the columns of version 2. A row's subject follows from its kind, its source and its method."""
+    subject = pd.Series("method", ledger.index).case_when(
+        [
+            (ledger["kind"] == "arithmetic", "arithmetic"),
+            (ledger["source"].str.fullmatch(r"Table (?:9|1[0-3])|Section 5\.9.*"), "test"),
+            (ledger["method"].str.match(_BASELINES), "baseline"),
+        ]
+    )
+    return join([ledger.assign(subject=subject, reading="", timed=False, format_version=FORMAT_VERSION)])
+
+
+def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
+    repeated = table["id"][table["id"].duplicated()]
+    if len(repeated):
+        raise ValueError(f"These claims are entered twice; tell them apart by method: {repeated.tolist()}")
+    return table
+
+
+def _records(profile: str) -> Path:
+    return store.folder() / f"claims-{store.key('claims', {'profile': profile})}"
