@@ -41,14 +41,16 @@ def option(name: str, value: object) -> str:
     return f"{name}={value!r} (--{name} {value!r})"
 
 
-def open_sheet(path: Path, separator: str | None, header: int | None, encoding: str | None) -> Sheet:
+def open_sheet(
+    path: Path, separator: str | None, header: int | None, encoding: str | None, sheet: str | None
+) -> Sheet:
     """Read the format that the file's extension, or for LIBSVM its first line, shows."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no file named {str(path)!r}.")
     _check_size(n_bytes=path.stat().st_size)
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xlsm"):
-        return _workbook(path, header)
+        return _workbook(path, header, sheet)
     if suffix in (".parquet", ".pq"):
         return _parquet(path)
     if suffix in (".xls", ".ods", ".json", ".gz", ".zip"):
@@ -119,7 +121,7 @@ def _find_separator(text: str) -> str:
         ) from None
 
 
-def _workbook(path: Path, header: int | None) -> Sheet:
+def _workbook(path: Path, header: int | None, chosen: str | None) -> Sheet:
     _require("openpyxl")
     try:
         with ZipFile(path) as archive:
@@ -129,7 +131,7 @@ def _workbook(path: Path, header: int | None) -> Sheet:
         raise ValueError("The file is not an xlsx workbook, or is damaged.") from None
     with workbook:
         visible = [tab.title for tab in workbook.book.worksheets if tab.sheet_state == "visible"]
-        for name in visible:
+        for name in [chosen] if chosen else visible:
             grid = pd.read_excel(workbook, name, header=None, dtype=object, keep_default_na=False)
             if grid.shape[1] > 1:
                 break

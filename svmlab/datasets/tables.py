@@ -28,6 +28,7 @@ def read_table(
     decimal: str | None = None,
     header: int | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Dataset:
     """Read a CSV, TSV, xlsx, Parquet or LIBSVM file of up to 500 MB, a million rows and 100 million cells.
 
@@ -50,6 +51,8 @@ def read_table(
         ``column 1``, ``column 2`` and so on. By default, the first line as wide as the table.
     encoding : str, optional
         UTF-8 by default, with or without a byte-order mark.
+    sheet : str, optional
+        The name of a workbook's sheet. By default, the first visible one that has two columns.
 
     Raises
     ------
@@ -58,10 +61,10 @@ def read_table(
         names the line, value or option.
     """
     path = Path(path).expanduser()
-    sheet = open_sheet(path, separator, header, encoding)
-    cells, notes = sheet.cells, sheet.notes
+    found = open_sheet(path, separator, header, encoding, sheet)
+    cells, notes = found.cells, found.notes
     if not target or is_number(str(target)) or not _matches(cells, target):
-        _check_header(sheet)
+        _check_header(found)
     group = _find_column(cells, group) if group else None
     if not target:
         target = next(name for name in reversed(cells.columns) if name != group)
@@ -77,7 +80,7 @@ def read_table(
     if group and (ungrouped := is_missing(cells[group]) & ~unlabelled).any():
         raise ValueError(f"Line {ungrouped.idxmax()} has no {group!r}. Give every row a group.")
     ids = [name for name in cells if name not in labels and _is_row_number(cells[name])]
-    table, read = parse_columns(cells[~unlabelled].drop(columns=ids), decimal, sheet.separator, labels)
+    table, read = parse_columns(cells[~unlabelled].drop(columns=ids), decimal, found.separator, labels)
     table = table.reset_index(drop=True)
     y = _class_labels(table[target])
     ids += [name for name in table if name not in labels and _is_unique_text(table[name])]
@@ -100,11 +103,12 @@ def read_rows(
     decimal: str | None = None,
     header: int | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read new rows for a saved pipeline: as `read_table` does, but with no target and nothing left out."""
-    sheet = open_sheet(Path(path).expanduser(), separator, header, encoding)
-    _check_header(sheet)
-    return parse_columns(sheet.cells, decimal, sheet.separator, [])[0].reset_index(drop=True)
+    found = open_sheet(Path(path).expanduser(), separator, header, encoding, sheet)
+    _check_header(found)
+    return parse_columns(found.cells, decimal, found.separator, [])[0].reset_index(drop=True)
 
 
 def _check_header(sheet: Sheet) -> None:
