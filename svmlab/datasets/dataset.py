@@ -84,10 +84,11 @@ class Dataset:
 
     @property
     def fingerprint(self) -> str:
-        """A hash of the column names and every value, to key results that depend on them."""
+        """A hash of the columns' names, types and values, to key results that depend on them."""
         digest = hashlib.sha256(repr(list(self.X.columns)).encode())
         for part in (self.X, self.y, self.groups):
             if part is not None:
+                digest.update(repr([_column_type(c) for _, c in pd.DataFrame(part).items()]).encode())
                 digest.update(pd.util.hash_pandas_object(part, index=False).to_numpy().tobytes())
         return digest.hexdigest()[:16]
 
@@ -165,6 +166,13 @@ class Dataset:
             '<div class="svmlab-dataset tex2jax_ignore mathjax_ignore" style="overflow-wrap:break-word">'
             f"<p><strong>{escape(self.label)}</strong>: {self._shape()}</p><table>{rows}</table></div>"
         )
+
+
+def _column_type(column: pd.Series) -> object:
+    """Return what pandas' hash leaves out: it takes a category for its value, and 1 for "1"."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.categories.tolist(), column.cat.ordered
+    return [type(cell).__name__ for cell in column] if column.dtype == object else str(column.dtype)
 
 
 def listed(names: Iterable, most: int = 30) -> str:

@@ -124,3 +124,12 @@ def test_the_card_shows_labels_as_text():
     assert "&lt;u&gt;grade" in card
     assert "&lt;b&gt;x&lt;/b&gt; (1)" in card
     assert "<i>" not in card
+
+
+def test_the_fingerprint_follows_each_columns_type():
+    codes = pd.Series([1, 2, 1, 2])
+    ordered = pd.CategoricalDtype([2, 1], ordered=True)
+    kinds = [codes, *map(codes.astype, ["category", ordered, object]), codes.astype(str).astype(object)]
+    as_feature = {datasets.Dataset("t", column.to_frame(), codes).fingerprint for column in kinds}
+    as_target = {datasets.Dataset("t", codes.to_frame(), column).fingerprint for column in kinds}
+    assert len(as_feature) == len(as_target) == len(kinds)
