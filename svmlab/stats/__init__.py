@@ -10,7 +10,8 @@ Two methods and many datasets           `wilcoxon`
 More methods and many datasets          `friedman`
 ======================================  ==========================================================
 
-A difference is always the first model's score minus the second's, and p-values are two-sided.
+A difference is always the first model's score minus the second's, and p-values are two-sided. Apart from
+the t-tests, they come from exact or permutation distributions wherever the sample is small.
 """
 
 from svmlab.stats.paired import cohens_d, effect_band, holm, paired_ttest, wilcoxon

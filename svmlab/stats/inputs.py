@@ -13,13 +13,27 @@ def finite(values: ArrayLike, name: str) -> np.ndarray:
     return array
 
 
+def rounding_error(scores: ArrayLike) -> float:
+    """Return the share of their size by which `scores` that are equal on paper may differ as floats."""
+    dtype = np.asarray(scores).dtype
+    return max(1e-12, 2 * float(np.finfo(dtype).eps)) if dtype.kind == "f" else 1e-12
+
+
+def merge_ties(values: np.ndarray, tolerance: float) -> np.ndarray:
+    """Return `values` with each run of neighbours, `tolerance` or less apart, set to the least of them."""
+    ordered = np.sort(values)
+    least = ordered[np.diff(ordered, prepend=-np.inf) > tolerance]
+    return least[np.searchsorted(least, values, side="right") - 1]
+
+
 def differences(scores_a: ArrayLike, scores_b: ArrayLike) -> np.ndarray:
-    """Return the paired differences, rounded so that those which are equal on paper are equal as floats."""
+    """Return the paired differences. Those that are zero, or of one size, on paper are so as floats."""
     a, b = finite(scores_a, "scores_a"), finite(scores_b, "scores_b")
     if a.ndim != 1 or a.shape != b.shape or a.size < 2:
         raise ValueError(f"Scores must come in two or more pairs, but have shapes {a.shape} and {b.shape}")
-    _, exponent = np.frexp(np.abs([a, b]).max())
-    return np.ldexp(np.round(np.ldexp(a - b, -exponent), 12), exponent)
+    tolerance = max(rounding_error(scores_a), rounding_error(scores_b)) * np.abs([a, b]).max()
+    sizes = merge_ties(np.append(np.abs(a - b), 0), tolerance)[:-1]
+    return np.where(sizes > 0, np.copysign(sizes, a - b), 0.0)
 
 
 def encode(y: ArrayLike, *predictions: ArrayLike) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -10,7 +10,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from svmlab.stats.inputs import differences
-from svmlab.stats.result import TestResult, standardised, t_result
+from svmlab.stats.permutation import signed_sum_pvalue
+from svmlab.stats.result import TestResult, mean_result, standardised
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,14 +30,18 @@ def paired_ttest(scores_a: ArrayLike, scores_b: ArrayLike) -> TestResult:
     """Student's t-test of the mean difference.
 
     The pairs must be independent. Splits of one dataset are not (use `corrected_ttest`), and neither are
-    bootstrap replicates new data (use `Bootstrap.difference`).
+    bootstrap replicates new data (use `Bootstrap.difference`). If every pair differs by the same amount, the
+    p-value is the sign test's.
     """
     gaps = differences(scores_a, scores_b)
-    return t_result("Paired t-test", gaps.mean(), gaps.std(ddof=1) / math.sqrt(gaps.size), gaps.size - 1)
+    return mean_result("Paired t-test", gaps, gaps.std(ddof=1) / math.sqrt(gaps.size))
 
 
 def wilcoxon(scores_a: ArrayLike, scores_b: ArrayLike) -> SignedRankResult:
     """Wilcoxon's signed-rank test, with the ranks of zero differences split evenly (Demšar, 2006).
+
+    The p-value is exact for up to 300 pairs, with or without draws and tied ranks: it counts every way of
+    giving signs to the ranks. Scores that differ only by floating-point rounding are tied.
 
     Returns
     -------
@@ -47,7 +52,7 @@ def wilcoxon(scores_a: ArrayLike, scores_b: ArrayLike) -> SignedRankResult:
     ranks = stats.rankdata(np.abs(gaps))
     r_plus = float(ranks @ (np.sign(gaps) + 1) / 2)
     r_minus = float(ranks.sum() - r_plus)
-    pvalue = float(stats.wilcoxon(gaps, zero_method="zsplit").pvalue) if gaps.any() else 1.0
+    pvalue = signed_sum_pvalue(2 * ranks * np.sign(gaps))  # Twice a shared rank is a whole number.
     name = "Wilcoxon signed-rank test"
     return SignedRankResult(
         name, min(r_plus, r_minus), pvalue, float(gaps.mean()), r_plus=r_plus, r_minus=r_minus

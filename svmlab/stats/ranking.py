@@ -1,15 +1,19 @@
 """Friedman's test of many models over many datasets, with Nemenyi's comparison of pairs (Demšar, 2006)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from svmlab.stats.inputs import finite
+from svmlab.stats.inputs import finite, merge_ties, rounding_error
+from svmlab.stats.permutation import rank_sum_distribution
 from svmlab.stats.result import p_text, standardised, summary_html
+
+# With more datasets than this on which the models differ, the large-sample distributions are used.
+_MAX_PERMUTED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,9 @@ class Ranking:
     n_datasets : int
     alpha : float
         The level of `critical_difference`, `groups` and `verdict`.
+    range_chances : Series or None
+        If all models are alike, the chance of each gap between the best and the worst mean rank. Nemenyi's
+        test approximates this distribution, and is not allowed to claim more than it does.
     """
 
     statistic: float
@@ -32,18 +39,24 @@ class Ranking:
     mean_ranks: pd.Series
     n_datasets: int
     alpha: float
+    range_chances: pd.Series | None = field(default=None, repr=False)
 
     @property
     def critical_difference(self) -> float:
-        """The least gap between two mean ranks that Nemenyi's test finds significant."""
-        return float(stats.studentized_range.isf(self.alpha, len(self.mean_ranks), np.inf) * self._rank_error)
+        """The gap between two mean ranks beyond which Nemenyi's test finds them different."""
+        gap = stats.studentized_range.isf(self.alpha, len(self.mean_ranks), np.inf) * self._rank_error
+        if self.range_chances is None:
+            return float(gap)
+        ranges = self.range_chances.index.to_numpy()
+        return float(max(gap, ranges[self._chance_of_range(ranges) >= self.alpha].max() + self._half_step))
 
     @property
     def nemenyi(self) -> pd.DataFrame:
         """Nemenyi's p-value for each pair of models."""
         ranks, names = self.mean_ranks.to_numpy(), self.mean_ranks.index
-        ranges = np.abs(ranks[:, None] - ranks) / self._rank_error
-        return pd.DataFrame(stats.studentized_range.sf(ranges, len(ranks), np.inf), names, names)
+        gaps = np.abs(ranks[:, None] - ranks)
+        pvalues = stats.studentized_range.sf(gaps / self._rank_error, len(ranks), np.inf)
+        return pd.DataFrame(np.maximum(pvalues, self._chance_of_range(gaps)), names, names)
 
     @property
     def groups(self) -> list[list[str]]:
@@ -71,6 +84,17 @@ class Ranking:
         k = len(self.mean_ranks)
         return math.sqrt(k * (k + 1) / (12 * self.n_datasets))
 
+    @property
+    def _half_step(self) -> float:
+        """Half of the least amount by which two mean ranks can differ."""
+        return 0.25 / self.n_datasets
+
+    def _chance_of_range(self, gaps: np.ndarray) -> np.ndarray:
+        if self.range_chances is None:
+            return np.zeros_like(gaps)
+        reached = self.range_chances.index.to_numpy() > gaps[..., None] - self._half_step
+        return np.minimum(reached @ self.range_chances.to_numpy(), 1)
+
     def _repr_html_(self) -> str:
         ranks = self.mean_ranks.sort_values().to_frame("Mean rank").to_html(float_format="{:.2f}".format)
         text = f"{self.verdict()} The critical difference is {self.critical_difference:.2f}."
@@ -80,12 +104,15 @@ class Ranking:
 def friedman(scores: ArrayLike, tie_correction: bool = True, alpha: float = 0.05) -> Ranking:
     """Test whether models rank alike over independent datasets.
 
+    For up to 100 datasets the p-value comes from shuffling each dataset's ranks among the models. It is exact
+    for small tables, and otherwise from a fixed sample of 50,000 shuffles. Beyond, it comes from χ².
+
     Parameters
     ----------
     scores : DataFrame or array-like of shape (n_datasets, n_models)
         Higher is better. Column names name the models.
     tie_correction : bool, default True
-        Allow for tied ranks, as SciPy does. Demšar's formula does not.
+        Allow for tied ranks in the statistic, as SciPy does. Demšar's formula does not.
     alpha : float, default 0.05
         The level for the comparison of pairs.
     """
@@ -97,8 +124,16 @@ def friedman(scores: ArrayLike, tie_correction: bool = True, alpha: float = 0.05
         raise ValueError(f"alpha must lie between 0 and 1, not {alpha}")
     values = finite(table, "scores")
     # Means of the same folds, summed in another order, must tie.
-    ranks = stats.rankdata(-np.round(values / (np.abs(values).max() or 1), 12), axis=1)
+    error = rounding_error(table)
+    ranks = stats.rankdata([-merge_ties(row, error * np.abs(row).max()) for row in values], axis=1)
     variance = ranks.var(axis=1, ddof=1).mean() if tie_correction else k * (k + 1) / 12
     statistic = standardised(n * np.sum((ranks.mean(axis=0) - (k + 1) / 2) ** 2), variance)
     mean_ranks = pd.Series(ranks.mean(axis=0), table.columns, name="mean rank")
-    return Ranking(statistic, float(stats.chi2.sf(statistic, k - 1)), mean_ranks, n, alpha)
+    decisive = ranks[np.ptp(ranks, axis=1) > 0]
+    if not 0 < len(decisive) <= _MAX_PERMUTED:
+        return Ranking(statistic, float(stats.chi2.sf(statistic, k - 1)), mean_ranks, n, alpha)
+    sums, chances = rank_sum_distribution(decisive)
+    as_extreme = np.square(sums).sum(axis=1) >= np.square(decisive.sum(axis=0)).sum()
+    pvalue = 1.0 if as_extreme.all() else float(chances[as_extreme].sum())
+    range_chances = pd.Series(chances).groupby(np.ptp(sums, axis=1) / n).sum()
+    return Ranking(statistic, pvalue, mean_ranks, n, alpha, range_chances)

@@ -1,7 +1,9 @@
 """The paired bootstrap of a test set: every model is scored on the same resampled rows."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,13 +12,23 @@ from sklearn.utils import gen_batches
 
 from svmlab.stats.inputs import encode
 from svmlab.stats.paired import cohens_d, effect_band, holm, paired_ttest, wilcoxon
-from svmlab.stats.result import CONFIDENCE, TestResult, standardised, summary_html
+from svmlab.stats.predictions import swap_labels_pvalue, swap_scores_pvalue
+from svmlab.stats.result import CONFIDENCE, TestResult, standardised, summary_html, with_pvalue
 from svmlab.stats.scoring import METRICS, weighted_metrics
 
 PAPER_METRICS = ("accuracy", "f1", "mcc", "auc")
 
 _TAILS = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
 _BATCH_CELLS = 1_000_000
+
+
+class Outputs(NamedTuple):
+    """The test rows' labels and what each model made of them, as `bootstrap` was given them."""
+
+    y: np.ndarray
+    predictions: dict[str, np.ndarray]
+    scores: dict[str, np.ndarray]
+    classes: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +43,14 @@ class Bootstrap:
         A row a replicate, with the columns (metric, model).
     n_redrawn : int
         How many resamples held one class, and were drawn again.
+    outputs : Outputs or None
+        What was resampled, which `difference` needs for its p-value.
     """
 
     observed: pd.DataFrame
     replicates: pd.DataFrame
     n_redrawn: int = 0
+    outputs: Outputs | None = field(default=None, repr=False)
 
     def summary(self) -> pd.DataFrame:
         """Return ``estimate`` and the 95% percentile interval, ``low`` to ``high``, by (metric, model)."""
@@ -44,18 +59,33 @@ class Bootstrap:
         return pd.DataFrame({"estimate": estimate, "low": low, "high": high}, self.replicates.columns)
 
     def difference(self, model_a: str, model_b: str, metric: str = "accuracy") -> TestResult:
-        """Return the difference A − B with its 95% percentile interval.
+        """Return the difference A − B, with its 95% percentile interval and a permutation test's p-value.
 
-        The p-value is twice the share of replicates on the far side of zero, counting zero itself and one
-        added replicate. The statistic is the difference over its bootstrap standard error.
+        The test swaps the two models' outputs within rows, which for accuracy is `mcnemar`. It counts every
+        swap where that is quick, and otherwise a fixed sample of 50,000. The replicates give no p-value,
+        since they overstate the evidence when the models differ on few rows. So does their interval, which
+        is stretched to zero if the test cannot rule that out. The statistic is the difference over its
+        bootstrap standard error.
         """
         gaps = self._column(metric, model_a) - self._column(metric, model_b)
         observed = float(self.observed.loc[model_a, metric] - self.observed.loc[model_b, metric])
-        pvalue = min(1.0, 2 * (int(np.sum(gaps * np.sign(observed) <= 0)) + 1) / (gaps.size + 1))
         statistic = standardised(observed, gaps.std(ddof=1))
-        return TestResult(
-            "Paired bootstrap", statistic, pvalue, observed, *np.quantile(gaps, _TAILS).tolist()
-        )
+        if self.outputs is None:
+            warnings.warn(
+                "This Bootstrap does not hold the models' predictions, so the p-value comes from its replicates "
+                "and may be too small. Call stats.bootstrap again for the permutation test",
+                stacklevel=2,
+            )
+            pvalue = min(1.0, 2 * (int(np.sum(gaps * np.sign(observed) <= 0)) + 1) / (gaps.size + 1))
+        elif metric == "auc":
+            y, _, scores, classes = self.outputs
+            pvalue = swap_scores_pvalue(y, scores[model_a], scores[model_b], classes)
+        else:
+            y, predictions, _, _ = self.outputs
+            pvalue = swap_labels_pvalue(y, predictions[model_a], predictions[model_b], metric)
+        low, high = np.quantile(gaps, _TAILS).tolist()
+        name = "Permutation test, with a bootstrap interval" if self.outputs else "Paired bootstrap"
+        return with_pvalue(TestResult(name, statistic, pvalue, observed, low, high), pvalue)
 
     def replicate_tests(
         self, reference: str, metrics: Sequence[str] = PAPER_METRICS, alpha: float = 0.05
@@ -154,6 +184,12 @@ def bootstrap(
         pd.DataFrame(observed.T, pd.Index(models, name="model"), pd.Index(names, name="metric")),
         pd.DataFrame(np.vstack(batches), columns=columns).rename_axis("replicate"),
         n_redrawn,
+        Outputs(
+            np.array(y),
+            {model: np.array(predictions[model]) for model in models},
+            {} if scores is None else {model: np.array(scores[model]) for model in models},
+            None if classes is None else np.array(classes),
+        ),
     )
 
 

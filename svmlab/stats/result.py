@@ -1,13 +1,15 @@
 """What a test of two models returns."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import ClassVar
 
+import numpy as np
 from scipy import stats
 
 CONFIDENCE = 0.95
+ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class TestResult:
     difference : float
         A's score minus B's.
     low, high : float
-        A 95% interval for the difference, or NaN if the test gives none.
+        A 95% interval for the difference, or NaN if the test gives none. It reaches zero whenever the
+        p-value is 0.05 or more.
     """
 
     __test__: ClassVar[bool] = False  # or pytest would collect this class wherever it is imported
@@ -66,6 +69,23 @@ def t_result(name: str, difference: float, error: float, dof: float) -> TestResu
     margin = float(error * stats.t.ppf((1 + CONFIDENCE) / 2, dof))
     difference = float(difference)
     return TestResult(name, statistic, pvalue, difference, difference - margin, difference + margin)
+
+
+def mean_result(name: str, gaps: np.ndarray, error: float) -> TestResult:
+    """Test the mean of `gaps`, whose standard error is `error`, by Student's t.
+
+    Equal gaps leave no spread to estimate, and t would be infinite for two of them. The sign test decides.
+    """
+    if np.ptp(gaps) > 0:
+        return t_result(name, gaps.mean(), error, gaps.size - 1)
+    return with_pvalue(t_result(name, gaps[0], 0.0, 1), 2.0 ** (1 - gaps.size) if gaps[0] else 1.0)
+
+
+def with_pvalue(result: TestResult, pvalue: float) -> TestResult:
+    """Give `result` an exact p-value. Its approximate interval may not rule out zero if that does not."""
+    if pvalue < ALPHA:
+        return replace(result, pvalue=pvalue)
+    return replace(result, pvalue=pvalue, low=min(result.low, 0.0), high=max(result.high, 0.0))
 
 
 def p_text(pvalue: float) -> str:

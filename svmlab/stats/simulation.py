@@ -96,7 +96,7 @@ def _one_test_set(rng: np.random.Generator, shifts: np.ndarray, n_rows: int, n_r
     return [
         ("t-test across replicates", False, paired_ttest(*replicates).pvalue),
         ("Wilcoxon across replicates", False, wilcoxon(*replicates).pvalue),
-        ("Bootstrap interval", True, resampled.difference("A", "B").pvalue),
+        ("Permutation test of MCC", True, resampled.difference("A", "B", "mcc").pvalue),
         ("McNemar", True, mcnemar(y, a, b).pvalue),
         ("DeLong", True, delong(y, *scores).pvalue),
     ]

@@ -3,13 +3,14 @@
 import math
 from dataclasses import asdict, dataclass
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
 from svmlab.stats.inputs import differences
 from svmlab.stats.paired import holm
-from svmlab.stats.result import CONFIDENCE, TestResult, summary_html, t_result
+from svmlab.stats.result import CONFIDENCE, TestResult, mean_result, summary_html
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def corrected_ttest(scores_a: ArrayLike, scores_b: ArrayLike, n_train: float, n_
     """The corrected resampled t-test of Nadeau and Bengio (2003).
 
     With J splits, the variance of the mean difference is taken as ``(1/J + n_test/n_train) s²`` and not
-    ``s²/J``, so that more splits of the same rows cannot make any difference significant.
+    ``s²/J``, so that more splits of the same rows cannot make any difference significant. If every split
+    gives the same difference, there is no variance to correct, and the p-value is the sign test's.
 
     Parameters
     ----------
@@ -78,7 +80,8 @@ def corrected_ttest(scores_a: ArrayLike, scores_b: ArrayLike, n_train: float, n_
     n_train, n_test : float
         The rows on each side of a split.
     """
-    return t_result("Corrected t-test", *_corrected_moments(scores_a, scores_b, n_train, n_test))
+    gaps = differences(scores_a, scores_b)
+    return mean_result("Corrected t-test", gaps, _corrected_error(gaps, n_train, n_test))
 
 
 def bayesian_ttest(
@@ -95,7 +98,8 @@ def bayesian_ttest(
     """
     if not rope >= 0:
         raise ValueError(f"rope must be at least 0, not {rope}")
-    return Posterior(*_corrected_moments(scores_a, scores_b, n_train, n_test), rope)
+    gaps = differences(scores_a, scores_b)
+    return Posterior(float(gaps.mean()), _corrected_error(gaps, n_train, n_test), gaps.size - 1, rope)
 
 
 def corrected_comparisons(
@@ -135,10 +139,7 @@ def corrected_comparisons(
     return table
 
 
-def _corrected_moments(
-    scores_a: ArrayLike, scores_b: ArrayLike, n_train: float, n_test: float
-) -> tuple[float, float, int]:
+def _corrected_error(gaps: np.ndarray, n_train: float, n_test: float) -> float:
     if not (n_train > 0 and n_test > 0):
         raise ValueError(f"n_train and n_test must be above 0, not {n_train} and {n_test}")
-    gaps = differences(scores_a, scores_b)
-    return float(gaps.mean()), math.sqrt((1 / gaps.size + n_test / n_train) * gaps.var(ddof=1)), gaps.size - 1
+    return math.sqrt((1 / gaps.size + n_test / n_train) * gaps.var(ddof=1))

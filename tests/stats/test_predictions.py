@@ -21,7 +21,7 @@ def test_delong_equals_the_comparison_of_every_pair(seed):
     gaps = (np.sign(a[y, None] - a[~y]) - np.sign(b[y, None] - b[~y])) / 2
     variance = gaps.mean(1).var(ddof=1) / y.sum() + gaps.mean(0).var(ddof=1) / (~y).sum()
     z = (roc_auc_score(y, a) - roc_auc_score(y, b)) / np.sqrt(variance)
-    result = stats.delong(y, a, b)
+    result = stats.delong(y, a, b, exact=False)
     assert (result.statistic, result.pvalue) == pytest.approx((z, 2 * norm.sf(abs(z))))
 
 

@@ -22,9 +22,14 @@ def test_demsars_example(demsar):
 def test_tied_scores_agree_with_scipy_and_the_pairs_with_the_critical_difference(seed):
     scores = np.random.default_rng(seed).integers(4, size=(12, 5)) + np.arange(5)
     result = stats.friedman(scores)
-    assert (result.statistic, result.pvalue) == pytest.approx(tuple(friedmanchisquare(*scores.T)))
+    assert result.statistic == pytest.approx(friedmanchisquare(*scores.T).statistic)
     gaps = np.abs(np.subtract.outer(*[result.mean_ranks.to_numpy()] * 2))
     np.testing.assert_array_equal(result.nemenyi < 0.05, gaps > result.critical_difference)
+
+
+def test_many_datasets_give_scipys_pvalue():
+    scores = np.random.default_rng(0).integers(4, size=(150, 5))
+    assert stats.friedman(scores).pvalue == pytest.approx(friedmanchisquare(*scores.T).pvalue)
 
 
 def test_identical_models_do_not_differ():

@@ -40,7 +40,7 @@ def test_one_row_in_seventy_is_significant_only_across_replicates():
     y = np.arange(70) % 2
     result = stats.bootstrap(y, {"A": y, "B": np.r_[1, y[1:]]})
     assert result.replicate_tests("A", ["accuracy"])["p_holm"].item() < 1e-100
-    assert result.difference("A", "B").pvalue == pytest.approx(2 / np.e, abs=0.08)
+    assert result.difference("A", "B").pvalue == 1
 
 
 def test_resamples_with_one_class_are_redrawn_and_counted():
