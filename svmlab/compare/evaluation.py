@@ -1,6 +1,7 @@
 """Fit one model on one fold, and measure it: scores, times, sparsity and its certificate."""
 
 import json
+import textwrap
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -24,6 +25,11 @@ def unconverged_allowed() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         yield
+
+
+def error_text(error: Exception) -> str:
+    """Return an error's type and message on one line, to end a note with."""
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 300, placeholder=" …").rstrip(".") + "."
 
 
 def class_scores(fitted: Any, X: np.ndarray, classes: np.ndarray) -> np.ndarray | None:

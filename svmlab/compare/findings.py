@@ -13,8 +13,9 @@ from imblearn.pipeline import Pipeline
 from optuna.distributions import FloatDistribution
 
 from svmlab import stats
+from svmlab.compare.evaluation import error_text
 from svmlab.compare.models import PRINTED, PSO, REFINED, SVC_LABEL, SVM_SPACE, Model, default_models
-from svmlab.compare.protocol import Budget, Comparison, refit, sound_budget, sound_protocol
+from svmlab.compare.protocol import Budget, Comparison, refit, sound_budget, sound_protocol, trials_note
 from svmlab.datasets import Dataset
 from svmlab.estimators.fsvm import FSVMClassifier
 from svmlab.estimators.wrsvm import WRSVMClassifier
@@ -80,6 +81,11 @@ class Findings:
         """The name of the model with the highest mean score."""
         return self.ranking.index[0]
 
+    @property
+    def n_splits(self) -> int:
+        """How many splits the ranking rests on: the distinct ones on which the metric is defined."""
+        return len(self.scores().dropna())
+
     def scores(self) -> pd.DataFrame:
         """Return the ranking metric as splits × models, best model first."""
         return self.comparison.table(self.metric)[self.ranking.index]
@@ -90,7 +96,7 @@ class Findings:
         level, behind = (list(others.index[others["behind"] == flag]) for flag in (False, True))
         said = (
             f"{self.best} scored best, with a mean {_in_words(self.metric)} of "
-            f"{self.ranking['mean'].iloc[0]:.3f} over {self.budget.splits} splits."
+            f"{self.ranking['mean'].iloc[0]:.3f} over {self.n_splits} splits."
         )
         if level and behind:
             said += f" The data cannot tell it apart from {_joined(level, 'or')}."
@@ -138,6 +144,10 @@ class Findings:
     def notes(self) -> list[str]:
         """Return where the protocol left its plan, and what may make its scores too high."""
         notes = list(self.comparison.notes)
+        if unranked := list(self.comparison.table().columns.drop(self.ranking.index)):
+            notes.append(
+                f"Not ranked, for lack of the scores that ROC-AUC needs: {_joined(unranked, 'and')}."
+            )
         ran = [model for model in self.models if model.name in self.ranking.index]
         for lender in ran:
             if borrowers := [model.name for model in ran if model.settings_from == lender.name]:
@@ -162,14 +172,17 @@ class Findings:
         """Write every split's scores to ``scores.csv`` and the pipeline to ``model.joblib``."""
         scores = self.comparison.scores
         table = scores.assign(
-            rank=self.ranking.index.get_indexer(scores["model"]) + 1,
+            rank=scores["model"]
+            .map({name: i + 1 for i, name in enumerate(self.ranking.index)})
+            .astype("Int64"),
             dataset=self.data.label,
             target=str(self.data.y.name),
             ranked_by=self.metric,
             format_version=store.FORMAT_VERSION,
         ).sort_values(["rank", "split"])
         first = ["model", "rank", "split", *stats.METRICS]
-        table = table[[*first, *table.columns.drop(first)]].map(_never_a_formula)
+        text = table.select_dtypes(exclude="number").map(_never_a_formula)
+        table = table.assign(**text)[[*first, *table.columns.drop(first)]]
         store.write_text(Path(folder, SCORES_FILE), table.to_csv(index=False, lineterminator="\n"))
         joblib.dump(self.pipeline, Path(folder, MODEL_FILE))
 
@@ -191,6 +204,8 @@ def compare_models(
 ) -> Findings:
     """Rank models on a dataset by the sound protocol, then tune and fit the best on all rows.
 
+    A model that fails, on a split or in that last fit, is left out with a note.
+
     Parameters
     ----------
     data : Dataset
@@ -209,14 +224,28 @@ def compare_models(
     budget = replace(sound_budget(profile), splits=splits)
     plan: dict[str, Any] = {"budget": budget, "metric": metric, "groups": data.groups, "seed": seed}
     comparison = sound_protocol(data.X, data.y, models, **plan)
-    best = _rank(comparison, metric).index[0]
-    return Findings(data, models, metric, budget, comparison, refit(data.X, data.y, best, models, **plan))
+    while True:
+        best, scores = _rank(comparison, metric).index[0], comparison.scores
+        ran = [model for model in models if model.name in set(scores["model"])]
+        failures: list[str] = []
+        try:
+            pipeline = refit(data.X, data.y, best, ran, **plan, failures=failures)
+        except Exception as error:
+            if len(ran) == 1:
+                raise
+            note = f"{best} was left out: it scored best, but failed on all rows with {error_text(error)}"
+            comparison = Comparison(scores[scores["model"] != best], [*comparison.notes, note])
+        else:
+            if failures:
+                comparison.notes.append(trials_note(f"{best} on all rows", failures, budget.trials))
+            return Findings(data, models, metric, budget, comparison, pipeline)
 
 
 def prediction_code(folder: str | Path, table: str | Path, **options: object) -> str:
     """Return the two lines that load a saved pipeline and predict on a file laid out like `table`."""
     given = "".join(f", {name}={value!r}" for name, value in options.items() if value not in (None, ""))
-    model, rows = str(Path(folder, MODEL_FILE)), f"new_rows{Path(table).suffix or '.csv'}"
+    suffix = "".join(Path(table).suffixes[-2:]) if Path(table).suffix == ".gz" else Path(table).suffix
+    model, rows = str(Path(folder, MODEL_FILE)), f"new_rows{suffix or '.csv'}"
     return (
         f"import joblib, svmlab; model = joblib.load({model!r})\n"
         f"model.predict(svmlab.datasets.read_rows({rows!r}{given}))"

@@ -1,12 +1,13 @@
 """Training and test rows, preprocessed once for every model and setting that uses them."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold
 
 from svmlab.kernels import squared_distances
 from svmlab.preprocessing.pipeline import Preprocessor
@@ -73,4 +74,37 @@ def stratified_rows(
         # The protocols say so in their notes.
         warnings.filterwarnings("ignore", "The least populated class")
         folds = list(kind(n_folds, shuffle=seed is not None, random_state=seed).split(y, y, groups))
+    return _usable(folds, y)
+
+
+def repeated_rows(
+    y: np.ndarray, wanted: int, n_splits: int, seed: int, groups: np.ndarray | None = None
+) -> list[Rows]:
+    """Return `n_splits` folds of repeated `stratified_rows`, less those that copy an earlier one.
+
+    A copy is no new evidence, but a test would count it as such.
+    """
+    splits = stratified_rows(y, wanted, seed, groups)
+    while 0 < len(splits) < n_splits:
+        seed += 1
+        splits += stratified_rows(y, wanted, seed) if groups is None else _dealt_rows(y, wanted, seed, groups)
+    return list({test.tobytes(): (train, test) for train, test in splits[:n_splits]}.values())
+
+
+def _dealt_rows(y: np.ndarray, wanted: int, seed: int, groups: np.ndarray) -> list[Rows]:
+    """Give each group, in random order, to the fold that has least of its classes.
+
+    `StratifiedGroupKFold` takes groups in a fixed order and shuffles only ties, so its repeats are alike.
+    """
+    codes = pd.factorize(groups)[0]
+    shares = pd.crosstab(codes, y, normalize="columns").to_numpy()
+    held = np.zeros((fold_count(y, wanted, groups), shares.shape[1]))
+    fold_of = np.empty(len(shares), dtype=int)
+    for group in np.random.default_rng(seed).permutation(len(shares)):
+        fold_of[group] = np.lexsort([held.sum(axis=1), (held * shares[group]).sum(axis=1)])[0]
+        held[fold_of[group]] += shares[group]
+    return _usable(PredefinedSplit(fold_of[codes]).split(), y)
+
+
+def _usable(folds: Iterable[Rows], y: np.ndarray) -> list[Rows]:
     return [(train, test) for train, test in folds if len(test) and len(np.unique(y[train])) > 1]

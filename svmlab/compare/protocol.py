@@ -5,8 +5,8 @@ model would do on new rows, tuning included.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from imblearn.pipeline import Pipeline
 from numpy.typing import ArrayLike
 
 from svmlab import stats
-from svmlab.compare.evaluation import evaluate, unconverged_allowed
-from svmlab.compare.folds import Fold, Rows, fold_count, stratified_rows
+from svmlab.compare.evaluation import error_text, evaluate, unconverged_allowed
+from svmlab.compare.folds import Fold, Rows, fold_count, repeated_rows, stratified_rows
 from svmlab.compare.models import Model, admit, tuned_as
 from svmlab.compare.search import search
 from svmlab.datasets.dataset import listed
@@ -67,7 +67,7 @@ class Comparison:
         A row for each split and model: ``split``, ``n_train`` (before resampling), ``n_test``, and
         the measurements of `svmlab.compare.evaluation.evaluate`.
     notes : list of str
-        Where the data made the protocol depart from its plan.
+        Where the data made the protocol depart from its plan, and which trials and models failed.
     """
 
     scores: pd.DataFrame
@@ -105,6 +105,10 @@ def sound_protocol(
 ) -> Comparison:
     """Compare models by repeated stratified five-fold cross-validation, tuning inside each split.
 
+    A split that comes up twice, as with few groups, is run once. A search trial that raises is passed over.
+    A model that raises on any split is left out of all, so that the rest are compared on the same rows.
+    The result's notes report each of these.
+
     Parameters
     ----------
     X : DataFrame or array
@@ -128,8 +132,13 @@ def sound_protocol(
     splits = table.outer_rows(budget.splits, seed)
     tasks = [(table, rows, models, budget, metric, seed + split) for split, rows in enumerate(splits)]
     results = run_tasks(_run_split, tasks)
-    scores = pd.DataFrame([{"split": split, **row} for split, rows in enumerate(results) for row in rows])
-    notes = [*table.notes(splits, budget.folds, seed), *left_out]
+    failed = {name for result in results for name in result.errors}
+    failures = [note for model in models for note in _failure_notes(model.name, results, budget.trials)]
+    if len(failed) == len(models):
+        raise ValueError(" ".join(["No model could be fitted.", *failures, *left_out]))
+    rows = [{"split": split, **row} for split, result in enumerate(results) for row in result.rows]
+    scores = pd.DataFrame([row for row in rows if row["model"] not in failed])
+    notes = [*table.notes(splits, budget, seed), *left_out, *failures]
     return Comparison(scores.drop(columns=["predictions", "scores"]), notes)
 
 
@@ -143,8 +152,11 @@ def refit(
     metric: str = "accuracy",
     groups: ArrayLike | None = None,
     seed: int = 0,
+    failures: list[str] | None = None,
 ) -> Pipeline:
     """Tune the model called `name` on all rows, as `sound_protocol` does on a split's, and fit it.
+
+    Search trials that raise are described in the list `failures`, or else in a warning.
 
     Returns
     -------
@@ -158,8 +170,9 @@ def refit(
     if model is None:
         raise ValueError(" ".join([f"{name!r} is not among {listed(m.name for m in models)}.", *left_out]))
     folds = table.inner_folds(np.arange(len(table.y)), budget.folds, seed)
+    tuned = tuned_as(model, models)
     settings = search(
-        tuned_as(model, models), folds, budget.trials, metric=metric, seed=seed, try_defaults=True
+        tuned, folds, budget.trials, metric=metric, seed=seed, try_defaults=True, failures=failures
     )
     with unconverged_allowed():
         return preprocessing_pipeline(model.build(settings, seed)).fit(X, np.asarray(y))
@@ -191,14 +204,14 @@ class _Table:
         return len(Preprocessor().fit_resample(self.X, self.y)[1])
 
     def outer_rows(self, n_splits: int, seed: int) -> list[Rows]:
-        splits: list[Rows] = []
-        seeds = count(seed)
-        while len(splits) < n_splits:
-            folds = stratified_rows(self.y, _OUTER_FOLDS, next(seeds), self.groups)
-            if not folds:
-                raise ValueError("No split by these groups leaves two classes to train on and rows to test.")
-            splits += folds
-        return splits[:n_splits]
+        splits = repeated_rows(self.y, _OUTER_FOLDS, n_splits, seed, self.groups)
+        if not splits:
+            raise ValueError("No split by these groups leaves two classes to train on and rows to test.")
+        if len(splits) == 1:
+            raise ValueError(
+                "Only one split by these groups leaves two classes to train on, and a test needs two."
+            )
+        return splits
 
     def inner_rows(self, rows: np.ndarray, n_folds: int, seed: int) -> list[Rows]:
         groups = None if self.groups is None else self.groups[rows]
@@ -208,8 +221,13 @@ class _Table:
     def inner_folds(self, rows: np.ndarray, n_folds: int, seed: int) -> list[Fold]:
         return [Fold.preprocess(self.X, self.y, *inner) for inner in self.inner_rows(rows, n_folds, seed)]
 
-    def notes(self, splits: list[Rows], inner_folds: int, seed: int) -> list[str]:
+    def notes(self, splits: list[Rows], budget: Budget, seed: int) -> list[str]:
         notes = []
+        if len(splits) < budget.splits:
+            notes.append(
+                f"{len(splits)} splits were run, not {budget.splits}: with so few "
+                f"{'rows' if self.groups is None else 'groups'} the rest were copies, which add no evidence."
+            )
         n_folds = fold_count(self.y, _OUTER_FOLDS, self.groups)
         if n_folds < _OUTER_FOLDS:
             scarce = (
@@ -223,7 +241,7 @@ class _Table:
                 f"Classes with fewer rows than the {n_folds} folds: {named}. They were kept, so some test "
                 "parts lack them, and their scores are rough."
             )
-        inner = [self.inner_rows(train, inner_folds, seed + i) for i, (train, _) in enumerate(splits)]
+        inner = [self.inner_rows(train, budget.folds, seed + i) for i, (train, _) in enumerate(splits)]
         shortfalls = {
             "a class had no training rows, so its test rows count as errors": [
                 len(np.unique(self.y[train])) < len(counts) for train, _ in splits
@@ -231,8 +249,8 @@ class _Table:
             "the test rows were all of one class, so ROC-AUC is undefined": [
                 len(np.unique(self.y[test])) == 1 for _, test in splits
             ],
-            f"the data allowed the search fewer than {inner_folds} folds": [
-                0 < len(folds) < inner_folds for folds in inner
+            f"the data allowed the search fewer than {budget.folds} folds": [
+                0 < len(folds) < budget.folds for folds in inner
             ],
             "the data allowed no search, so the models ran untuned": [not folds for folds in inner],
         }
@@ -241,17 +259,54 @@ class _Table:
         ]
 
 
+@dataclass
+class _SplitResult:
+    """The measurements on one split, and by model the error that stopped it and its failed trials."""
+
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    errors: dict[str, str] = field(default_factory=dict)
+    failed_trials: dict[str, list[str]] = field(default_factory=dict)
+
+
 def _run_split(
     table: _Table, rows: Rows, models: Sequence[Model], budget: Budget, metric: str, seed: int
-) -> list[dict[str, Any]]:
+) -> _SplitResult:
     train, test = rows
-    inner = table.inner_folds(train, budget.folds, seed)
-    searched = {tuned_as(model, models).name for model in models}
-    settings = {
-        model.name: search(model, inner, budget.trials, metric=metric, seed=seed, try_defaults=True)
-        for model in models
-        if model.name in searched
-    }
+    inner = table.inner_folds(train, budget.folds, seed) if any(model.space for model in models) else []
     outer = Fold.preprocess(table.X, table.y, train, test)
-    sizes = {"n_train": len(train), "n_test": len(test)}
-    return [sizes | evaluate(model, settings[tuned_as(model, models).name], outer, seed) for model in models]
+    result, sizes = _SplitResult(), {"n_train": len(train), "n_test": len(test)}
+    found: dict[str, dict[str, Any]] = {}
+
+    def tune(model: Model) -> dict[str, Any]:
+        if model.name not in found:
+            failures = result.failed_trials[model.name] = []
+            found[model.name] = search(
+                model, inner, budget.trials, metric=metric, seed=seed, try_defaults=True, failures=failures
+            )
+        return found[model.name]
+
+    def settings(model: Model) -> dict[str, Any]:
+        if (lender := tuned_as(model, models)) is not model:
+            with suppress(Exception):  # The lender reports its own failure.
+                return tune(lender)
+        return tune(model)
+
+    for model in models:
+        try:
+            result.rows.append(sizes | evaluate(model, settings(model), outer, seed))
+        except Exception as error:
+            result.errors[model.name] = error_text(error)
+    return result
+
+
+def _failure_notes(name: str, results: Sequence[_SplitResult], trials: int) -> list[str]:
+    if errors := [result.errors[name] for result in results if name in result.errors]:
+        return [f"{name} was left out: it failed in {len(errors)} of {len(results)} splits, with {errors[0]}"]
+    if failed := [report for result in results for report in result.failed_trials.get(name, [])]:
+        return [trials_note(name, failed, trials * len(results))]
+    return []
+
+
+def trials_note(name: str, failures: Sequence[str], trials: int) -> str:
+    """Say how many of a model's search `trials` failed, and how the first did."""
+    return f"{len(failures)} of {trials} search trials of {name} failed. First, {failures[0]}"

@@ -1,5 +1,6 @@
 """Bayesian search for a model's settings, by Optuna's tree-structured Parzen estimator."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -8,9 +9,10 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution
 from sklearn.base import clone
+from sklearn.exceptions import FitFailedWarning
 
 from svmlab import stats
-from svmlab.compare.evaluation import class_scores, unconverged_allowed
+from svmlab.compare.evaluation import class_scores, error_text, unconverged_allowed
 from svmlab.compare.folds import Fold
 from svmlab.compare.models import Model
 from svmlab.estimators.ocopso import OCOPSOClassifier
@@ -30,6 +32,7 @@ def search(
     metric: str = "accuracy",
     seed: int = 0,
     try_defaults: bool = False,
+    failures: list[str] | None = None,
 ) -> dict[str, Any]:
     """Return the settings in ``model.space`` with the best mean score over `folds`.
 
@@ -46,6 +49,8 @@ def search(
         Seeds the sampler and the model.
     try_defaults : bool
         Spend the first trial on the estimator as it is, which keeps a very short search sensible.
+    failures : list, optional
+        As for `maximise`.
     """
     if not model.space or not folds:
         return {}
@@ -53,7 +58,8 @@ def search(
     def objective(settings: dict[str, Any]) -> float:
         return validation_score(model.build(settings, seed), folds, metric)
 
-    return maximise(objective, model.space, trials, seed=seed, first={} if try_defaults else None)
+    first: dict[str, Any] | None = {} if try_defaults else None
+    return maximise(objective, model.space, trials, seed=seed, first=first, failures=failures)
 
 
 def maximise(
@@ -63,22 +69,44 @@ def maximise(
     *,
     seed: int = 0,
     first: dict[str, Any] | None = None,
+    failures: list[str] | None = None,
 ) -> dict[str, Any]:
     """Return the best of `trials` settings, the earliest if they tie.
 
     Half of them, and at most ten, are drawn at random from `space` before the sampler starts to model
     `objective`. Settings given as `first` take one of the trials, and need not lie in the space.
+
+    A trial that raises is passed over. Its settings and error are added to `failures`, or else given as a
+    `FitFailedWarning`. If every trial raises, so does the search.
     """
-    tried = [] if first is None else [(objective(first), first)]
+    scored: list[tuple[float, dict[str, Any]]] = []
+    failed: list[tuple[Exception, dict[str, Any]]] = []
+
+    def attempt(settings: dict[str, Any]) -> float | None:
+        try:
+            scored.append((objective(settings), settings))
+        except Exception as error:
+            failed.append((error, settings))
+            return None
+        return scored[-1][0]
+
+    if first is not None:
+        attempt(first)
     sampler = optuna.samplers.TPESampler(n_startup_trials=min(_MAX_RANDOM_TRIALS, trials // 2), seed=seed)
     with _quiet_optuna():
         study = optuna.create_study(direction="maximize", sampler=sampler)
-        while len(tried) < trials:
+        while len(scored) + len(failed) < trials:
             trial = study.ask(dict(space))
-            score = objective(trial.params)
-            study.tell(trial, score)
-            tried.append((score, trial.params))
-    return max(tried, key=lambda entry: entry[0])[1]
+            score = attempt(trial.params)
+            study.tell(trial, score, optuna.trial.TrialState.FAIL if score is None else None)
+    if failed and not scored:
+        raise failed[0][0]
+    reports = [f"{settings or 'the default settings'} gave {error_text(cause)}" for cause, settings in failed]
+    if failures is not None:
+        failures += reports
+    elif reports:
+        warnings.warn(f"{len(reports)} of {trials} trials failed. First, {reports[0]}", FitFailedWarning, 2)
+    return max(scored, key=lambda entry: entry[0])[1]
 
 
 def validation_score(estimator: Any, folds: Sequence[Fold], metric: str) -> float:

@@ -28,6 +28,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     A column with over 50% of its training cells missing is dropped. From 15%, a gap in a number
     column gets the mean of five nearest rows; below that, the median. A gap in a text column gets
     the most frequent value. Columns are found by name, so new rows may have others, in any order.
+    If ``X.attrs["absent_is_zero"]`` is set, as for a LIBSVM file, a number column that they lack is 0.
 
     Parameters
     ----------
@@ -68,6 +69,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             if table.shape[1] != self.n_features_in_:
                 raise ValueError(f"X has {table.shape[1]} columns, but {self.n_features_in_} were fitted.")
             table.columns = self.missing_.index
+        if table.attrs.get("absent_is_zero"):
+            table = table.reindex(columns=table.columns.union(self.numbers_, sort=False), fill_value=0.0)
         if absent := [name for name in self.numbers_ + self.one_hot_ + self.coded_ if name not in table]:
             raise ValueError(f"These rows lack columns that the model needs: {listed(absent)}.")
 

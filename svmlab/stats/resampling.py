@@ -72,7 +72,7 @@ class Bootstrap:
         statistic = standardised(observed, gaps.std(ddof=1))
         if self.outputs is None:
             warnings.warn(
-                "This Bootstrap does not hold the models' predictions, so the p-value comes from its replicates "
+                "This Bootstrap lacks the models' predictions, so the p-value comes from its replicates "
                 "and may be too small. Call stats.bootstrap again for the permutation test",
                 stacklevel=2,
             )

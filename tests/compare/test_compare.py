@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import t as student
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -88,3 +89,33 @@ def test_the_two_lines_predict_on_a_new_file_and_no_cell_is_a_formula(tmp_path, 
     scope = {}
     exec(load, scope)
     assert_array_equal(eval(predict, scope), ["setosa", "virginica"])
+
+
+def test_copies_of_grouped_folds_do_not_shrink_the_pvalue():
+    iris = datasets.load("iris")
+    farm = pd.Series(np.random.default_rng(0).integers(5, size=150), name="farm")
+    once, twice = (compare_models(replace(iris, groups=farm), [GUESS, NEAREST], splits=n) for n in (5, 10))
+    pd.testing.assert_frame_equal(twice.tests(), once.tests())
+    assert "over 5 splits" in twice.answer()
+
+
+class SmallOnly(LogisticRegression):
+    def fit(self, X, y):
+        if len(X) == 150:
+            raise MemoryError("Too many rows")
+        return super().fit(X, y)
+
+
+def test_if_the_best_model_fails_on_all_rows_the_next_is_kept():
+    iris = datasets.load("iris")
+    found = compare_models(iris, [Model("Small", SmallOnly()), GUESS], splits=2)
+    assert (found.best, len(found.pipeline.predict(iris.X))) == ("Guess", 150)
+    assert "Small was left out: it scored best, but failed on all rows with MemoryError" in found.notes()[0]
+
+
+def test_a_model_without_scores_is_named_and_not_ranked_by_auc(tmp_path):
+    votes = Model("Votes", VotingClassifier([("only", LogisticRegression())]))
+    found = compare_models(datasets.load("iris"), [votes, LOGISTIC], metric="auc", splits=2)
+    assert "Not ranked, for lack of the scores that ROC-AUC needs: Votes." in found.notes()
+    found.save(tmp_path)
+    assert pd.read_csv(tmp_path / "scores.csv")["rank"].fillna(-1).tolist() == [1, 1, -1, -1]

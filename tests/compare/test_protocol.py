@@ -14,7 +14,7 @@ from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 
 from svmlab import SVC
-from svmlab.compare.folds import Fold
+from svmlab.compare.folds import Fold, repeated_rows
 from svmlab.compare.models import SVM_SPACE, Model
 from svmlab.compare.protocol import Budget, refit, sound_protocol
 from svmlab.preprocessing.pipeline import preprocessing_pipeline
@@ -22,6 +22,7 @@ from svmlab.solvers import Solution
 
 NEIGHBOURS = Model("k-NN", KNeighborsClassifier(1), {"n_neighbors": IntDistribution(1, 3)})
 SVM = Model("SVC", SVC(), SVM_SPACE)
+LOGISTIC = Model("logistic", LogisticRegression())
 SMALL = Budget(splits=2, trials=2, folds=2)
 
 
@@ -127,3 +128,66 @@ def test_bad_input_is_named(change, message):
     arguments = {"X": np.arange(20.0).reshape(10, 2), "y": [0, 1] * 5, "models": [SVM]} | change
     with pytest.raises((TypeError, ValueError), match=message):
         sound_protocol(**arguments)
+
+
+def grouped(sizes):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    y = np.arange(len(groups)) % 2
+    return np.random.default_rng(0).normal(size=(len(y), 2)) + y[:, None], y, groups
+
+
+@pytest.mark.parametrize("n_groups", [5, 8, 20])
+@pytest.mark.parametrize("seed", range(5))
+def test_repeats_of_unequal_groups_are_distinct_and_keep_groups_whole(n_groups, seed):
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(n_groups), 8 + 3 * np.arange(n_groups))
+    y = (rng.random(len(groups)) < 0.3).astype(int)
+    splits = repeated_rows(y, 5, 10, seed, groups)
+    tested = {frozenset(groups[test]) for _, test in splits}
+    assert len(tested) == len(splits) >= {5: 5, 8: 7, 20: 9}[n_groups]  # A fold can recur by chance.
+    for train, test in splits:
+        assert sorted([*train, *test]) == list(range(len(y)))
+        assert not set(groups[train]) & set(groups[test])
+
+
+def test_a_later_repeat_spreads_each_class_over_the_folds():
+    groups = np.repeat(np.arange(20), 5 + np.arange(20))
+    y = (groups % 4 == 0).astype(int)
+    assert all(
+        len(set(groups[test][y[test] == 1])) == 1 for _, test in repeated_rows(y, 5, 20, 0, groups)[5:]
+    )
+
+
+def test_a_copy_of_a_split_is_run_once_with_a_note():
+    X, y, groups = grouped([6, 8, 10, 12, 14])
+    once, twice = (sound_protocol(X, y, [LOGISTIC], budget=Budget(n), groups=groups) for n in (5, 10))
+    pd.testing.assert_frame_equal(twice.table(), once.table())
+    assert once.notes == []
+    assert twice.notes[0].startswith("5 splits were run, not 10: with so few groups")
+
+
+def test_a_failed_trial_is_passed_over_and_reported():
+    X, y, _ = grouped([30])
+    many = Model("k-NN", KNeighborsClassifier(), {"n_neighbors": IntDistribution(13, 15)})
+    result = sound_protocol(X, y, [many, LOGISTIC], budget=SMALL)
+    assert result.table("settings")["k-NN"].tolist() == ["{}", "{}"]
+    assert result.notes[0].startswith("2 of 4 search trials of k-NN failed")
+    assert "ValueError: Expected n_neighbors <= n_samples_fit" in result.notes[0]
+
+
+def test_a_model_that_fails_on_one_split_is_left_out_and_changes_no_other():
+    X, y, _ = grouped([31])  # The first split trains on 24 rows, and the second on 25.
+    models = [Model("k-NN", KNeighborsClassifier(25)), LOGISTIC]
+    result, alone = (sound_protocol(X, y, entrants, budget=SMALL) for entrants in (models, [LOGISTIC]))
+    pd.testing.assert_frame_equal(result.table("auc"), alone.table("auc"))
+    assert result.notes[0].startswith("k-NN was left out: it failed in 1 of 2 splits, with ValueError")
+    with pytest.raises(ValueError, match=r"No model could be fitted.*n_neighbors"):
+        sound_protocol(X, y, models[:1], budget=SMALL)
+
+
+def test_a_model_is_tuned_itself_if_the_search_that_it_borrows_fails():
+    X, y, _ = grouped([30])
+    lender = replace(NEIGHBOURS, name="broken", estimator=KNeighborsClassifier(metric="none"))
+    result = sound_protocol(X, y, [replace(NEIGHBOURS, settings_from="broken"), lender], budget=SMALL)
+    pd.testing.assert_frame_equal(result.table(), sound_protocol(X, y, [NEIGHBOURS], budget=SMALL).table())
+    assert result.notes[0].startswith("broken was left out")

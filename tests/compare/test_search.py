@@ -3,6 +3,7 @@ from optuna.distributions import FloatDistribution, IntDistribution
 from sklearn import svm
 from sklearn.datasets import load_wine, make_circles
 from sklearn.ensemble import BaggingClassifier
+from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -13,7 +14,7 @@ from svmlab import SVC
 from svmlab.compare import folds as folds_module
 from svmlab.compare.folds import Fold, stratified_rows
 from svmlab.compare.models import SVM_SPACE, Model
-from svmlab.compare.search import search, validation_score
+from svmlab.compare.search import maximise, search, validation_score
 
 
 def make_folds(X, y):
@@ -75,3 +76,15 @@ def test_a_model_seeds_only_what_is_unseeded():
 def test_a_bad_model_is_refused_when_it_is_made(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         Model("mine", *arguments)
+
+
+def test_a_search_warns_of_failed_trials_and_raises_if_all_fail():
+    def objective(settings):
+        return 1 / (settings["n"] % 2) * settings["n"]
+
+    with pytest.warns(
+        FitFailedWarning, match=r"of 8 trials failed. First, \{'n': 0\} gave ZeroDivisionError"
+    ):
+        assert maximise(objective, {"n": IntDistribution(1, 3)}, 8, first={"n": 0}) == {"n": 3}
+    with pytest.raises(ZeroDivisionError):
+        maximise(objective, {"n": IntDistribution(2, 6, step=2)}, 3)

@@ -151,3 +151,13 @@ def test_the_pipeline_can_be_searched():
     grid = {"balance__resampling": [None, "smote"]}
     search = GridSearchCV(preprocessing_pipeline(LogisticRegression()), grid, scoring="recall", cv=3)
     assert search.fit(data.X, data.y).best_params_ == {"balance__resampling": "smote"}
+
+
+def test_a_column_that_libsvm_rows_never_use_is_zero():
+    encoder = TableEncoder().fit(pd.DataFrame({"1": [1.0, 2.0], "2": [3.0, 4.0], "3": [5.0, 6.0]}))
+    rows = pd.DataFrame({"1": [7.0], "2": [8.0]})
+    with pytest.raises(ValueError, match="lack columns"):
+        encoder.transform(rows)
+    rows.attrs["absent_is_zero"] = True
+    assert encoder.transform(rows).tolist() == [[7, 8, 0]]
+    assert list(rows) == ["1", "2"]
