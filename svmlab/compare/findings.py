@@ -9,8 +9,8 @@ from typing import Any
 
 import joblib
 import pandas as pd
-from imblearn.pipeline import Pipeline
 from optuna.distributions import FloatDistribution
+from sklearn.pipeline import Pipeline
 
 from svmlab import stats
 from svmlab.compare.evaluation import error_text

@@ -52,6 +52,11 @@ class Fold:
         """Squared distances to the training rows, from themselves and from the test rows."""
         return squared_distances(self.X_train, self.X_train), squared_distances(self.X_test, self.X_train)
 
+    @cached_property
+    def trees(self) -> dict[tuple, list[tuple[float, int, np.ndarray]]]:
+        """The trees that `svmlab.compare.forest` has grown here: each one's depth limit, depth and votes."""
+        return {}
+
 
 def fold_count(y: np.ndarray, wanted: int, groups: np.ndarray | None = None) -> int:
     """Return `wanted`, or fewer if there are too few groups or some test part would hold only one class."""

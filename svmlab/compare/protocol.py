@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from imblearn.pipeline import Pipeline
 from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
 
 from svmlab import stats
 from svmlab.compare.evaluation import error_text, evaluate, unconverged_allowed

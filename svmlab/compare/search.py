@@ -14,6 +14,7 @@ from sklearn.exceptions import FitFailedWarning
 from svmlab import stats
 from svmlab.compare.evaluation import class_scores, error_text, unconverged_allowed
 from svmlab.compare.folds import Fold
+from svmlab.compare.forest import forest_probabilities, is_plain_forest
 from svmlab.compare.models import Model
 from svmlab.estimators.ocopso import OCOPSOClassifier
 from svmlab.estimators.svc import SVC
@@ -112,7 +113,8 @@ def maximise(
 def validation_score(estimator: Any, folds: Sequence[Fold], metric: str) -> float:
     """Return an estimator's mean score over the folds on which `metric` is defined, refitting it on each.
 
-    Our RBF SVMs take their kernel from each fold's one distance matrix, whatever C and γ are.
+    Our RBF SVMs take their kernel from each fold's one distance matrix, whatever C and γ are. Random forests
+    share each fold's trees.
     """
     entries = sum(len(fold.y_train) * (len(fold.y_train) + len(fold.y_test)) for fold in folds)
     shares = (
@@ -121,8 +123,11 @@ def validation_score(estimator: Any, folds: Sequence[Fold], metric: str) -> floa
         and entries <= _MAX_SHARED_ENTRIES
     )
     fitted = clone(estimator).set_params(kernel="precomputed") if shares else clone(estimator)
-    values = []
-    for fold in folds:
+
+    def outputs(fold: Fold) -> tuple[np.ndarray, np.ndarray | None]:
+        if is_plain_forest(estimator, fold):
+            votes = forest_probabilities(estimator, fold)
+            return fold.classes[votes.argmax(axis=1)], votes[:, 1] if len(fold.classes) == 2 else votes
         train, test = fold.X_train, fold.X_test
         if shares:
             gamma = Kernel.for_data("rbf", estimator.gamma, train).gamma
@@ -132,7 +137,9 @@ def validation_score(estimator: Any, folds: Sequence[Fold], metric: str) -> floa
         scores = class_scores(fitted, test, fold.classes) if metric == "auc" else None
         if metric == "auc" and scores is None:
             raise ValueError(f"{estimator!r} has no decision_function or predict_proba, which 'auc' needs.")
-        values.append(stats.metrics(fold.y_test, fitted.predict(test), scores, fold.classes)[metric])
+        return fitted.predict(test), scores
+
+    values = [stats.metrics(fold.y_test, *outputs(fold), fold.classes)[metric] for fold in folds]
     defined = [value for value in values if not np.isnan(value)]
     return float(np.mean(defined)) if defined else 0.0
 

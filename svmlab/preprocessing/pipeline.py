@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from imblearn.over_sampling import SMOTE, RandomOverSampler
-from imblearn.pipeline import Pipeline
-from imblearn.under_sampling import RandomUnderSampler
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import StandardScaler
@@ -16,6 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmlab.datasets.dataset import listed
 from svmlab.preprocessing.encoding import TableEncoder
+
+# imbalanced-learn takes a second to import, and most worker processes never need it.
+if TYPE_CHECKING:
+    from imblearn.pipeline import Pipeline
 
 __all__ = ["Balancer", "CorrelationFilter", "Preprocessor", "TableEncoder", "preprocessing_pipeline"]
 
@@ -66,6 +67,9 @@ class Balancer(BaseEstimator):
         if self.applied_ == "smote" and smallest == 1:
             self.applied_ = "over"
         if self.applied_ is not None:
+            from imblearn.over_sampling import SMOTE, RandomOverSampler
+            from imblearn.under_sampling import RandomUnderSampler
+
             sampler = {
                 "smote": SMOTE(k_neighbors=min(5, smallest - 1)),
                 "over": RandomOverSampler(),
@@ -111,7 +115,7 @@ def preprocessing_pipeline(
     Its steps are ``encode``, ``balance``, ``scale``, ``decorrelate`` and ``model``. All learn from the
     rows given to ``fit`` alone, and only those rows are resampled.
     """
-    return Pipeline([*_steps(resampling, random_state).items(), ("model", model)])
+    return _joined(_steps(resampling, random_state), model)
 
 
 class Preprocessor(BaseEstimator):
@@ -157,7 +161,7 @@ class Preprocessor(BaseEstimator):
 
     def pipeline(self, fitted_model: Any) -> Pipeline:
         """Join a model fitted on `fit_resample`'s rows to these steps, to save or to predict on raw rows."""
-        return Pipeline([*self.steps_.items(), ("model", fitted_model)])
+        return _joined(self.steps_, fitted_model)
 
     def summary(self) -> dict[str, Any]:
         """Return the training set's final shape and what changed it, as in the paper's Table 2."""
@@ -186,6 +190,12 @@ class Preprocessor(BaseEstimator):
             "Every column scaled to mean 0 and variance 1.",
             f"Dropped, for {rule}: {listed(correlated)}." if len(correlated) else f"No column has {rule}.",
         ]
+
+
+def _joined(steps: dict[str, Any], model: Any) -> Pipeline:
+    from imblearn.pipeline import Pipeline
+
+    return Pipeline([*steps.items(), ("model", model)])
 
 
 def _steps(resampling: str | None, random_state: int | None) -> dict[str, Any]:
