@@ -1,0 +1,73 @@
+"""Models pickled by the released commit load, answer as they did, and can be cloned and refitted."""
+
+import gzip
+import json
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+from svmlab.datasets import read_rows, read_table
+from tests.released.plain import answers, fitted_attributes, plain
+
+HERE = Path(__file__).parent
+CASES = pickle.loads(gzip.decompress((HERE / "models.pickle.gz").read_bytes()))
+UNFITTED = CASES.pop("unfitted")
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def assert_holds(found, released, where="", atol=1e-9):
+    """Assert that `found` has all that `released` has. It may have more keys."""
+    if isinstance(released, dict):
+        for key, value in released.items():
+            assert key in found, f"{where}.{key}"
+            assert_holds(found[key], value, f"{where}.{key}", atol)
+    elif isinstance(released, list):
+        assert len(found) == len(released), where
+        for position, pair in enumerate(zip(found, released, strict=True)):
+            assert_holds(*pair, f"{where}[{position}]", atol)
+    elif np.asarray(released).dtype.kind == "f":
+        assert np.shape(found) == np.shape(released), where
+        assert_allclose(found, released, atol=atol, err_msg=where)
+    else:
+        assert_array_equal(found, released, err_msg=where, strict=True)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_released_model_is_whole(name):
+    case = CASES[name]
+    loaded = pickle.loads(case["pickle"])
+    for model in (loaded, pickle.loads(pickle.dumps(loaded))):
+        assert_holds(answers(model, case["rows"]), case["answers"])
+        assert_holds(fitted_attributes(model), case["attributes"])
+        assert_holds(plain(model), case["parameters"])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_released_model_is_cloned_and_refitted(name):
+    case = CASES[name]
+    loaded = pickle.loads(case["pickle"])
+    unfitted = pickle.loads(UNFITTED[name.partition(",")[0]])
+    first, *others = (answers(m.fit(*case["fit"]), case["rows"]) for m in (clone(loaded), unfitted, loaded))
+    for other in others:
+        assert_holds(other, first)
+    # A swarm that is cut short ends where the processor's rounding takes it.
+    if "printed" not in name and "OCOPSO" not in name:
+        scores = {"decision_function": case["answers"]["decision_function"]}
+        assert_holds(first, scores, atol=0.05)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_the_pipeline_that_compare_saved_predicts_and_is_refitted():
+    pipeline, rows = joblib.load(HERE / "model.joblib"), read_rows(HERE / "table.csv")
+    released = json.loads((HERE / "model_answers.json").read_text(encoding="utf-8"))
+    assert pipeline.predict(rows).tolist() == released["predict"]
+    assert_allclose(pipeline.decision_function(rows), released["decision_function"], atol=1e-9)
+    data = read_table(HERE / "table.csv", "crop")
+    for model in (clone(pipeline), pipeline):
+        assert np.mean(model.fit(data.X, data.y).predict(rows) == released["predict"]) > 0.9
