@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svmlab.kernels import KernelMatrix
-from svmlab.solvers.certificate import Certificate
+from svmlab.solvers.certificate import Certificate, certify_gradient
 from svmlab.solvers.problem import DualProblem, Solver
 from svmlab.solvers.smo import SMO
 from svmlab.solvers.solve import solve_certified
@@ -76,6 +76,7 @@ def enclosing_ball(
     tol: float = 1e-6,
     solver: Solver | None = None,
     start: np.ndarray | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Ball:
     """Return the ball around this centre that just holds every row.
 
@@ -90,33 +91,41 @@ def enclosing_ball(
         For the exact centre. The default is `SMO`.
     start : ndarray of shape (n,), optional
         For the exact centre: the β to start from.
+    sample_weight : array-like of shape (n,), optional
+        How many times each row counts in a mean; positive. The smallest ball does not depend on it.
     """
     if center not in CENTERS:
         raise ValueError(f"center must be one of {', '.join(map(repr, CENTERS))}, not {center!r}.")
+    counts = _counts(matrix, sample_weight)
     if center == "exact":
-        return _solved_ball(matrix, 1.0, tol, solver, start)
-    ball = _ball_around(matrix, np.full(matrix.n, 1 / matrix.n))
-    return ball if center == "mean" else reweighted_ball(matrix, ball)
+        return _solved_ball(matrix, None, tol, solver, start)
+    ball = _ball_around(matrix, counts / counts.sum())
+    return ball if center == "mean" else reweighted_ball(matrix, ball, counts)
 
 
-def reweighted_ball(matrix: KernelMatrix, ball: Ball) -> Ball:
+def reweighted_ball(matrix: KernelMatrix, ball: Ball, sample_weight: ArrayLike | None = None) -> Ball:
     """Weight each row by its squared distance from this ball's centre, and centre anew (Eqs. 19 and 20)."""
-    if ball.row_distances.max() <= ball.slack:
-        return _ball_around(matrix, np.full(matrix.n, 1 / matrix.n))
-    return _ball_around(matrix, ball.row_distances / ball.row_distances.sum())
+    weights = _counts(matrix, sample_weight)
+    if ball.row_distances.max() > ball.slack:
+        weights = weights * ball.row_distances
+    return _ball_around(matrix, weights / weights.sum())
 
 
-def soft_ball(matrix: KernelMatrix, nu: float, *, tol: float = 1e-6, solver: Solver | None = None) -> Ball:
+def soft_ball(
+    matrix: KernelMatrix,
+    nu: float,
+    *,
+    tol: float = 1e-6,
+    solver: Solver | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Ball:
     """Return the ball of support vector data description, which leaves out at most a share `nu` of the rows.
 
-    It is the exact ball with the further bound βᵢ ≤ 1/(νn). `tol` and `solver` are as for `enclosing_ball`.
+    It is the exact ball with the further bound βᵢ ≤ 1/(νn), or with weights wᵢ/(νΣw). The keywords are as
+    for `enclosing_ball`.
     """
-    upper = 1 / (nu * matrix.n)
-    ball = _solved_ball(matrix, upper, tol, solver, None)
-    # Rows on the surface differ by up to tol. Taking the farthest keeps them all inside.
-    within = ball.row_distances[ball.weights < upper]
-    squared_radius = within.max() if len(within) else ball.row_distances.min()
-    return replace(ball, squared_radius=float(squared_radius))
+    counts = _counts(matrix, sample_weight)
+    return _solved_ball(matrix, counts / (nu * counts.sum()), tol, solver, None)
 
 
 def ball_problem(matrix: KernelMatrix, upper: ArrayLike = 1.0) -> DualProblem:
@@ -125,15 +134,33 @@ def ball_problem(matrix: KernelMatrix, upper: ArrayLike = 1.0) -> DualProblem:
 
 
 def _solved_ball(
-    matrix: KernelMatrix, upper: float, tol: float, solver: Solver | None, start: np.ndarray | None
+    matrix: KernelMatrix,
+    upper: np.ndarray | None,
+    tol: float,
+    solver: Solver | None,
+    start: np.ndarray | None,
 ) -> Ball:
     # The farthest row from any one row is between one and two radii away.
     spread = float((matrix.diagonal - 2 * matrix.rows([0])[0]).max() + matrix.diagonal[0])
     tol = max(tol * spread / 4, _slack(matrix), np.finfo(float).tiny)
-    problem = ball_problem(matrix, upper)
-    solution, certificate = solve_certified(solver or SMO(tol=tol), problem, start, tol)
+    problem = ball_problem(matrix, 1.0 if upper is None else upper)
+    solution, _ = solve_certified(solver or SMO(tol=tol), problem, start, tol)
     weights = solution.alpha if problem.is_feasible(solution.alpha) else problem.project(solution.alpha)
-    return replace(_ball_around(matrix, weights), certificate=certificate)
+    ball = _ball_around(matrix, weights)
+    if upper is not None:
+        # Rows on the surface differ by up to tol. Taking the farthest keeps them all inside.
+        within = ball.row_distances[weights < upper]
+        ball = replace(ball, squared_radius=float(within.max() if len(within) else ball.row_distances.min()))
+    # The gradient is βᵀKβ − d², and the radius takes the place of the bias.
+    gradient, bias = ball.center_norm - ball.row_distances, ball.squared_radius - ball.center_norm
+    return replace(ball, certificate=certify_gradient(problem, weights, gradient, bias, tol)[1])
+
+
+def _counts(matrix: KernelMatrix, sample_weight: ArrayLike | None) -> np.ndarray:
+    counts = np.ones(matrix.n) if sample_weight is None else np.asarray(sample_weight, np.float64)
+    if counts.shape != (matrix.n,) or not (np.isfinite(counts) & (counts > 0)).all():
+        raise ValueError(f"sample_weight must be a positive number for each of the {matrix.n} rows.")
+    return counts
 
 
 def _ball_around(matrix: KernelMatrix, weights: np.ndarray) -> Ball:

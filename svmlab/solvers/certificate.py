@@ -1,12 +1,14 @@
 """How far a point is from the optimum of a `DualProblem`, measured by code that no solver owns.
 
-With G = Qα + p, each row *asks* for the bias bᵢ = −yᵢGᵢ, which would put it exactly on its margin. The KKT
-conditions hold when one b is at least every request of the rows whose yα can rise, and at most every request
-of those whose yα can fall. For any b, the primal objective ½ αᵀQα + bδ + Σ uᵢ·max(0, −Gᵢ − byᵢ) bounds the
-optimum from above, as the dual objective at a feasible α does from below.
+With G = Qα + p, row i lies exactly on its margin at the bias bᵢ = −yᵢGᵢ. The KKT conditions hold when one b
+is at least every bᵢ of the rows whose yα can rise, and at most every bᵢ of those whose yα can fall. For any α
+and b, the primal objective ½ αᵀQα + bδ + Σ uᵢ·max(0, −Gᵢ − byᵢ) bounds the optimum from above, as the dual
+objective at a feasible α does from below.
 """
 
+import math
 from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,26 +16,34 @@ from numpy.typing import ArrayLike
 from svmlab._native.simd import brief
 from svmlab.solvers.problem import DualProblem
 
+# A solver's own gradient serves while its rounding moves the gap by less than this share, or this amount.
+_GAP_RELATIVE_ERROR, _GAP_ABSOLUTE_ERROR = 0.1, 1e-6
+
 
 @dataclass(frozen=True)
 class Certificate:
-    """The evidence that α solves its problem, or of how far it falls short.
+    """The evidence that a model, α with its bias, solves its problem, or of how far it falls short.
 
     Attributes
     ----------
     dual_objective : float
         The value maximised, −(½ αᵀQα + pᵀα). For the SVM it is Σα − ½ αᵀQα.
     duality_gap : float
-        (primal − dual) / primal, which bounds the relative distance of both from the optimum. For an
-        infeasible α it is taken at the projection of α. With a hard margin, the primal point is scaled
-        until it meets every margin, and the gap is 1 if no scaling does.
+        (primal − dual) / primal, which bounds the relative distance of both from the optimum. The primal
+        objective is the model's own, at its bias. The dual is taken at α, or at its projection if α is
+        infeasible. With a hard margin, the model is scaled until it meets every margin, and the gap is 1 if
+        no scaling does.
     kkt_violation : float
         The largest disagreement between two rows about the bias, or the distance outside the box if that
         is larger. LIBSVM stops on the same measure.
     equality_violation : float
         The size of yᵀα − δ.
     converged : bool
-        Whether α is feasible, and its KKT violation is within the tolerance.
+        Whether α is feasible, and the rows agree with each other and with the model's bias to within the
+        tolerance, with room left for float64's rounding error.
+    alpha_gap : float
+        The gap at the best bias for α, or for its projection. It bounds the distance of that point's dual
+        objective from the optimum, and at a large C it can be far below `duality_gap`.
     """
 
     dual_objective: float
@@ -41,6 +51,7 @@ class Certificate:
     kkt_violation: float
     equality_violation: float
     converged: bool
+    alpha_gap: float = math.nan
 
     def _repr_html_(self) -> str:
         shown = {name: f"{value:.1e}" for name, value in asdict(self).items()}
@@ -49,11 +60,12 @@ class Certificate:
         return f'<table class="dataframe"><caption>Certificate</caption>{"".join(rows)}</table>'
 
 
-def certify(problem: DualProblem, alpha: ArrayLike, tol: float = 1e-3) -> Certificate:
-    """Certify α, computing everything afresh in float64."""
+def certify(
+    problem: DualProblem, alpha: ArrayLike, tol: float = 1e-3, bias: float | None = None
+) -> Certificate:
+    """Certify α with this bias, by default its `best_bias`, computing everything afresh in float64."""
     alpha = checked_alpha(problem, alpha)
-    gradient = problem.gradient(alpha)
-    return certify_gradient(problem, alpha, gradient, best_bias(problem, alpha, gradient), tol)
+    return certify_gradient(problem, alpha, problem.gradient(alpha), bias, tol)[1]
 
 
 def checked_alpha(problem: DualProblem, alpha: ArrayLike) -> np.ndarray:
@@ -65,19 +77,47 @@ def checked_alpha(problem: DualProblem, alpha: ArrayLike) -> np.ndarray:
 
 
 def certify_gradient(
-    problem: DualProblem, alpha: np.ndarray, gradient: np.ndarray, bias: float, tol: float
-) -> Certificate:
-    """Certify α from its gradient and its `best_bias`, in O(n) if it is feasible."""
-    dual, gap, kkt, equality = _measure(
-        alpha, gradient, bias, problem.y, problem.p, problem.upper, problem.delta
-    )
+    problem: DualProblem, alpha: np.ndarray, gradient: np.ndarray, bias: float | None, tol: float
+) -> tuple[float, Certificate]:
+    """Return the bias, by default the best, and its certificate with α. It takes O(n) if α is feasible."""
+    alpha, gradient = problem.vector(alpha), problem.vector(gradient, "gradient")
+    best = best_bias(problem, alpha, gradient)
+    bias = best if bias is None else float(bias)
+    if not math.isfinite(bias):
+        raise ValueError(f"bias must be a finite number, not {bias!r}.")
+    model = _measured(problem, alpha, gradient, bias)
     feasible = problem.is_feasible(alpha)
-    if not feasible:
+    if feasible:
+        bound = model if bias == best else _measured(problem, alpha, gradient, best)
+    else:
         near = problem.project(alpha)
         gradient = problem.gradient(near)
-        bias = best_bias(problem, near, gradient)
-        gap = _measure(near, gradient, bias, problem.y, problem.p, problem.upper, problem.delta)[1]
-    return Certificate(dual, gap, kkt, equality, feasible and kkt <= tol)
+        bound = _measured(problem, near, gradient, best_bias(problem, near, gradient))
+    rounding = _gradient_error(problem, alpha, np.float64)
+    return bias, Certificate(
+        dual_objective=model.dual,
+        duality_gap=model.gap_to(bound.dual),
+        kkt_violation=model.kkt_violation,
+        equality_violation=model.equality_violation,
+        converged=bool(feasible and max(model.kkt_violation, model.bias_violation) + rounding <= tol),
+        alpha_gap=bound.gap_to(bound.dual),
+    )
+
+
+def rounding_hides_gap(problem: DualProblem, alpha: np.ndarray, certificate: Certificate, tol: float) -> bool:
+    """Say whether a gradient from float32 rows, good enough for `tol`, is too rough for this gap.
+
+    The hinge loss multiplies the error at each row on the margin by that row's C.
+    """
+    error = min(max(tol, certificate.kkt_violation) / 4, _gradient_error(problem, alpha, np.float32))
+    gap, dual = certificate.duality_gap, abs(certificate.dual_objective)
+    allowed = max(_GAP_RELATIVE_ERROR * gap, _GAP_ABSOLUTE_ERROR)
+    return error * _price_on_margin(problem.vector(alpha), problem.upper, dual) * (1 - gap) > allowed * dual
+
+
+def _gradient_error(problem: DualProblem, alpha: np.ndarray, dtype: type) -> float:
+    size = math.sqrt(abs((alpha * alpha) @ problem.matrix.diagonal))
+    return problem.scale * problem.matrix.rounding_error(dtype) * size
 
 
 def best_bias(problem: DualProblem, alpha: ArrayLike, gradient: np.ndarray | None = None) -> float:
@@ -86,34 +126,63 @@ def best_bias(problem: DualProblem, alpha: ArrayLike, gradient: np.ndarray | Non
     Where a whole interval does, this is its middle. With a hard margin it is the b that balances the worst
     margins of the two classes.
     """
-    requests = -problem.y * (problem.gradient(alpha) if gradient is None else gradient)
-    return _weighted_quantile(requests, requests.argsort(), problem.y, problem.upper, problem.delta)
+    gradient = problem.gradient(alpha) if gradient is None else problem.vector(gradient, "gradient")
+    biases = -problem.y * gradient
+    return _weighted_quantile(biases, biases.argsort(), problem.y, problem.upper, problem.delta)
+
+
+class _Measures(NamedTuple):
+    dual: float
+    primal: float
+    primal_size: float  # never zero
+    kkt_violation: float
+    bias_violation: float
+    equality_violation: float
+
+    def gap_to(self, dual: float) -> float:
+        return max(0.0, self.primal - dual) / self.primal_size if self.primal < math.inf else 1.0
+
+
+def _measured(problem: DualProblem, alpha: np.ndarray, gradient: np.ndarray, bias: float) -> _Measures:
+    return _Measures(*_measure(alpha, gradient, bias, problem.y, problem.p, problem.upper, problem.delta))
+
+
+@brief
+def _price_on_margin(alpha: np.ndarray, upper: np.ndarray, dual: float) -> float:
+    """Return how far unit errors at the free rows, adding like a random walk, move the primal objective."""
+    total = 0.0
+    for i in range(len(alpha)):
+        if 0 < alpha[i] < upper[i]:
+            if upper[i] == np.inf:
+                return 2 * dual  # a hard margin is met by stretching w
+            total += upper[i] ** 2
+    return math.sqrt(total)
 
 
 @brief
 def _weighted_quantile(
-    requests: np.ndarray, order: np.ndarray, y: np.ndarray, upper: np.ndarray, delta: float
+    biases: np.ndarray, order: np.ndarray, y: np.ndarray, upper: np.ndarray, delta: float
 ) -> float:
-    # The primal objective is piecewise linear in b, and its slope rises by uᵢ as b passes request i.
+    # The primal objective is piecewise linear in b, and its slope rises by uᵢ as b passes bᵢ.
     slope, total, floor, ceiling = delta, 0.0, -np.inf, np.inf
     for i in range(len(y)):
         if upper[i] < np.inf:
             slope -= upper[i] if y[i] > 0 else 0.0
             total += upper[i]
         elif y[i] > 0:
-            floor = max(floor, requests[i])
+            floor = max(floor, biases[i])
         else:
-            ceiling = min(ceiling, requests[i])
+            ceiling = min(ceiling, biases[i])
     if floor > -np.inf and ceiling < np.inf:
         return (floor + ceiling) / 2
     left, right, flat = -np.inf, np.inf, 1e-12 * total
     for i in order:
         if 0 < upper[i] < np.inf:
             if slope < -flat:
-                left = requests[i]
+                left = biases[i]
             slope += upper[i]
             if slope > flat:
-                right = requests[i]
+                right = biases[i]
                 break
     left, right = min(max(left, floor), ceiling), min(max(right, floor), ceiling)
     if left == -np.inf or right == np.inf:
@@ -130,7 +199,7 @@ def _measure(
     p: np.ndarray,
     upper: np.ndarray,
     delta: float,
-) -> tuple[float, float, float, float]:
+) -> tuple[float, float, float, float, float, float]:
     quadratic = linear = balance = hinge = outside = 0.0
     highest, lowest, stretch = -np.inf, np.inf, 1.0
     for i in range(len(y)):
@@ -139,10 +208,10 @@ def _measure(
         balance += alpha[i] * y[i]
         outside = max(outside, -alpha[i], alpha[i] - upper[i])
         can_grow, can_shrink = alpha[i] < upper[i], alpha[i] > 0
-        request = -y[i] * gradient[i]
-        highest = max(highest, request if (can_grow if y[i] > 0 else can_shrink) else -np.inf)
-        lowest = min(lowest, request if (can_shrink if y[i] > 0 else can_grow) else np.inf)
-        shortfall = max(0.0, y[i] * (request - bias))
+        own_bias = -y[i] * gradient[i]
+        highest = max(highest, own_bias if (can_grow if y[i] > 0 else can_shrink) else -np.inf)
+        lowest = min(lowest, own_bias if (can_shrink if y[i] > 0 else can_grow) else np.inf)
+        shortfall = max(0.0, y[i] * (own_bias - bias))
         if upper[i] < np.inf:
             hinge += upper[i] * shortfall
         elif shortfall > 0:
@@ -151,5 +220,7 @@ def _measure(
     dual = -(quadratic / 2 + linear)
     # Stretching w and b by t stretches each finite hinge by at most t.
     primal = stretch * (stretch * quadratic / 2 + bias * delta + hinge)
-    gap = max(0.0, primal - dual) / max(abs(primal), 1e-12 * abs(linear), 1e-300) if stretch < np.inf else 1.0
-    return dual, gap, max(highest - lowest, outside), abs(balance - delta)
+    primal = primal if stretch < np.inf else np.inf
+    size = max(abs(primal), 1e-12 * abs(linear), 1e-300)
+    kkt = max(highest - lowest, outside)
+    return dual, primal, size, kkt, max(highest - bias, bias - lowest), abs(balance - delta)

@@ -181,4 +181,5 @@ def _certificate(
         kkt_violation=float(slackness.max()),
         equality_violation=float(np.abs((alpha * signs).sum(axis=1)).max()),
         converged=gap <= tol,
+        alpha_gap=gap,
     )

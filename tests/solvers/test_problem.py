@@ -58,7 +58,9 @@ def test_the_certificate_of_any_point_brackets_the_optimum(seed):
 
     infeasible = certify(problem, point)
     assert infeasible.equality_violation == pytest.approx(abs(problem.y @ point))
-    assert infeasible.duality_gap == pytest.approx(certificate.duality_gap)
+    assert infeasible.alpha_gap == pytest.approx(certificate.duality_gap)
+    own_primal = point @ Q @ point / 2 + hinge_loss(problem, Q, point, best_bias(problem, point))
+    assert infeasible.duality_gap == pytest.approx(1 - dual / own_primal)
 
 
 def test_an_optimum_of_another_problem_is_not_certified():
