@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 from svmlab.stats.inputs import differences
 from svmlab.stats.permutation import signed_sum_pvalue
@@ -64,7 +63,10 @@ def holm(pvalues: ArrayLike) -> np.ndarray:
     p = np.asarray(pvalues, dtype=float)
     if not ((p >= 0) & (p <= 1)).all():
         raise ValueError("p-values must lie between 0 and 1, and cannot be NaN")
-    return multipletests(p.ravel(), method="holm")[1].reshape(p.shape) if p.size else p
+    # statsmodels' version runs the garbage collector, which takes a tenth of a second a call.
+    order, adjusted = np.argsort(p, axis=None), np.empty(p.shape)
+    adjusted.flat[order] = np.maximum.accumulate(p.flat[order] * np.arange(p.size, 0, -1))
+    return np.minimum(adjusted, 1)
 
 
 def cohens_d(scores_a: ArrayLike, scores_b: ArrayLike) -> float:

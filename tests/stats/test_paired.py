@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import ttest_rel
+from statsmodels.stats.multitest import multipletests
 
 from svmlab import stats
 
@@ -30,6 +31,11 @@ def test_holm_keeps_the_input_order():
     assert stats.holm([]).size == 0
     with pytest.raises(ValueError, match="NaN"):
         stats.holm([0.1, np.nan])
+
+
+def test_holm_agrees_with_statsmodels():
+    p = np.random.default_rng(0).integers(40, size=(4, 5)) ** 2 / 1600
+    assert stats.holm(p) == pytest.approx(multipletests(p.ravel(), method="holm")[1].reshape(4, 5))
 
 
 def test_effect_sizes():
