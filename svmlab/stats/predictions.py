@@ -46,15 +46,17 @@ def delong(y: ArrayLike, score_a: ArrayLike, score_b: ArrayLike, exact: bool | N
     score_a, score_b : array-like of shape (n,)
         Each model's score for the class that is last in sorted order.
     exact : bool, optional
-        Take the p-value from swapping the two models' scores within rows, and not from the normal
-        distribution. By default, do so unless the models differ on 30 or more rows of each class.
+        True takes the p-value from swapping the two models' scores within rows, and False from the normal
+        distribution. The normal one is too small on few rows, and the other can be if the ROC curves differ
+        in shape. So the default is the larger, until the models differ on 30 rows of each class.
     """
     (wins_a, losses_a), (wins_b, losses_b) = _placements(y, score_a), _placements(y, score_b)
     result = _test_area(wins_a - wins_b, losses_a - losses_b)
     positive = encode(y)[1][0] == 1
     terms = _area_terms(positive, finite(score_a, "score"), finite(score_b, "score"))
-    if exact is None:
-        exact = min(np.count_nonzero(terms[positive]), np.count_nonzero(terms[~positive])) < _NORMAL_FROM
+    few_rows = min(np.count_nonzero(terms[positive]), np.count_nonzero(terms[~positive])) < _NORMAL_FROM
+    if exact is None and few_rows:
+        return with_pvalue(result, max(result.pvalue, signed_sum_pvalue(terms)))
     return with_pvalue(result, signed_sum_pvalue(terms)) if exact else result
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.stats import norm
 from sklearn.utils import gen_batches
 
 from svmlab.stats.inputs import encode
@@ -65,7 +66,7 @@ class Bootstrap:
         swap where that is quick, and otherwise a fixed sample of 50,000. The replicates give no p-value,
         since they overstate the evidence when the models differ on few rows. So does their interval, which
         is stretched to zero if the test cannot rule that out. The statistic is the difference over its
-        bootstrap standard error.
+        bootstrap standard error. As in `delong`, an AUC's p-value is at least that statistic's normal one.
         """
         gaps = self._column(metric, model_a) - self._column(metric, model_b)
         observed = float(self.observed.loc[model_a, metric] - self.observed.loc[model_b, metric])
@@ -80,6 +81,7 @@ class Bootstrap:
         elif metric == "auc":
             y, _, scores, classes = self.outputs
             pvalue = swap_scores_pvalue(y, scores[model_a], scores[model_b], classes)
+            pvalue = max(pvalue, float(2 * norm.sf(abs(statistic))))
         else:
             y, predictions, _, _ = self.outputs
             pvalue = swap_labels_pvalue(y, predictions[model_a], predictions[model_b], metric)

@@ -100,9 +100,9 @@ def test_every_metrics_pvalue_counts_every_swap(n_classes):
             return of_a - of_b
 
         pair = scipy_stats.rankdata([a, b], axis=1) if metric == "auc" else (a.argmax(1), b.argmax(1))
-        assert result.difference("A", "B", metric).pvalue == pytest.approx(
-            share_as_extreme(difference, *pair)
-        )
+        test = result.difference("A", "B", metric)
+        least = 2 * scipy_stats.norm.sf(abs(test.statistic)) if metric == "auc" else 0
+        assert test.pvalue == pytest.approx(max(share_as_extreme(difference, *pair), least))
 
 
 def test_delong_on_few_rows_agrees_with_scipys_permutation_test():
@@ -110,8 +110,19 @@ def test_delong_on_few_rows_agrees_with_scipys_permutation_test():
     expected = scipy_stats.permutation_test(
         (a, b), lambda a, b: roc_auc_score(y, a) - roc_auc_score(y, b), permutation_type="samples"
     )
-    assert stats.delong(y, a, np.exp(b)).pvalue == pytest.approx(expected.pvalue)
+    assert stats.delong(y, a, np.exp(b), exact=True).pvalue == pytest.approx(expected.pvalue)
     assert stats.delong([0, 0, 1, 1], [0, 1, 2, 3], [3, 2, 1, 0]).pvalue >= 2 / 2**4
+
+
+def test_delong_on_few_rows_claims_no_more_than_either_of_its_forms():
+    rng, y, swaps_claim_more = np.random.default_rng(0), np.arange(30) < 8, set()
+    for _ in range(20):
+        a, b = np.outer([2, 1], y) + rng.standard_normal((2, 30))
+        default, swaps, normal = (stats.delong(y, a, b, exact) for exact in (None, True, False))
+        assert default.pvalue == max(swaps.pvalue, normal.pvalue)
+        assert (default.pvalue < 0.05) == (default.low > 0 or default.high < 0)
+        swaps_claim_more.add(swaps.pvalue < normal.pvalue)
+    assert swaps_claim_more == {True, False}
 
 
 def test_sampled_swaps_agree_with_the_count():
