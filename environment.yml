@@ -6,28 +6,29 @@ channels:
 dependencies:
   - python>=3.11
   - filelock>=3.13
-  - imbalanced-learn>=0.14
+  - imbalanced-learn>=0.14.1
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - joblib>=1.4
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4.2
+  - liac-arff>=2.5
   - markdown-it-py>=3
   - markupsafe>=2.1
   - matplotlib-base>=3.10
   - numba>=0.62
   - numpy>=2.0
-  - openpyxl>=3.1
   - optuna>=4.0
-  - pandas>=2.2
+  - pandas>=2.2.2
   - papermill>=2.6
   - psutil>=5.9
   - pyarrow>=17
+  - python-calamine>=0.4
   - scikit-learn>=1.8
   - scipy>=1.15
   - statsmodels>=0.14
   - tqdm>=4.66
-  - typer>=0.15
+  - typer>=0.16
   - pip
   - pip:
       - --editable .[book]

@@ -2,27 +2,18 @@
 
 import re
 import unicodedata
+from math import inf, nan
 
-import numpy as np
 import pandas as pd
 
 from svmlab.datasets.dataset import listed
-from svmlab.datasets.formats import option
+from svmlab.datasets.layout import MISSING, NUMBER, Sheet, is_number, option
 
-MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
+DASHES = {"", ".", "-", "--", "–", "—"}
 # Among numbers these are gaps too, in any case. Among words, "None" or "Na" may be a category.
-MISSING_NUMBER = {mark.lower() for mark in MISSING} | {"none", "missing", "n.a.", ".", "-", "--", "–", "—"}
-
-_POINTED = r"[-+]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
-NUMBER = {".": re.compile(_POINTED), ",": re.compile(_POINTED.replace("(,", "([.]").replace(r"\.", ","))}
-NOT_BARE = re.compile(r"[^-+.,0-9eE]")
+MISSING_NUMBER = {mark.lower() for mark in MISSING} | {"none", "missing", "n.a."} | DASHES
 THOUSANDS_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 UNIT = re.compile(r"[$€£¥] ?|(?<=\d) ?[%$€£¥]$|(?<=\d) ?[A-Za-zµ°/]+$")
-
-
-def is_number(text: str) -> bool:
-    """Tell whether the text is a number under either decimal mark."""
-    return bool(NUMBER["."].fullmatch(text) or NUMBER[","].fullmatch(text))
 
 
 def spelling_key(text: str) -> str:
@@ -30,123 +21,92 @@ def spelling_key(text: str) -> str:
     return unicodedata.normalize("NFKC", _trimmed(text)).casefold().replace("’", "'").removesuffix(".")
 
 
-def is_missing(column: pd.Series) -> pd.Series:
-    """Mark the cells that are empty or say so."""
-    return column.isna() if column.dtype.kind in "iuf" else column.str.strip().isin(MISSING)
-
-
-def parse_columns(
-    cells: pd.DataFrame, decimal: str | None, separator: str | None, labels: list[str]
-) -> tuple[pd.DataFrame, list[str]]:
-    """Return the table with number columns as float64 and one spelling for each category, and notes.
-
-    The columns in `labels` may mix numbers and words freely.
-    """
-    if decimal not in (None, "", ".", ","):
+def parse_columns(cells: pd.DataFrame, sheet: Sheet, decimal: str | None, labels: list[str]) -> pd.DataFrame:
+    """Return float64 and text columns, and add to the sheet's notes. `labels` may mix numbers and words."""
+    typed = [name for name, kind in cells.dtypes.items() if kind.kind == "O" and name not in sheet.nominal]
+    numerals = {name: _numerals(cells[name], name in labels, sheet.notes) for name in typed}
+    decimal = decimal or _find_decimal(cells, numerals, sheet.separator)
+    if decimal not in NUMBER:
         raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    notes: list[str] = []
-    typed = [name for name, kind in cells.dtypes.items() if kind.kind not in "iuf"]
-    numerals = {name: _numerals(cells[name], name in labels, notes) for name in typed}
-    decimal = decimal or _find_decimal([c for c in numerals.values() if c is not None], separator)
-    columns = {}
+    parsed, gaps = {}, []
     for name, column in cells.items():
         if name not in numerals:
-            columns[name] = column.astype(float)
-        elif numerals[name] is None:
-            columns[name] = _categories(column, notes)
+            parsed[name] = column.map(lambda c: c or nan) if name in sheet.nominal else column.astype(float)
+        elif numerals[name] or set(column) <= DASHES:
+            parsed[name] = _numbers(column, numerals[name], decimal, name in labels, sheet)
+            gaps += [f"{c!r} in {name}" for c in column.unique() if c.strip() and c not in numerals[name]]
         else:
-            columns[name] = _numbers(numerals[name], decimal).reindex(cells.index)
-        if len(infinite := cells.index[columns[name].isin([np.inf, -np.inf])]):
-            raise ValueError(f"{_cell(column, infinite[0])} is not finite. Correct it or leave it empty.")
-    return pd.DataFrame(columns), notes
+            parsed[name] = _categories(column, sheet)
+        if (infinite := parsed[name].isin([inf, -inf])).any():
+            raise ValueError(f"{_cell(column, column[infinite].iloc[0])} is not finite. Correct or empty it.")
+    sheet.notes += [f"Among numbers, read as missing: {listed(gaps, most=10)}."] if gaps else []
+    return pd.DataFrame(parsed).reset_index(drop=True)
 
 
-def _cell(column: pd.Series, line: int) -> str:
-    return f"{str(column[line])[:40]!r} in the column {column.name!r} on line {line}"
+def _cell(column: pd.Series, cell: str) -> str:
+    return f"{str(cell)[:40]!r} in the column {column.name!r} on line {column.eq(cell).idxmax()}"
 
 
-def _numerals(column: pd.Series, is_label: bool, notes: list[str]) -> pd.Series | None:
-    """Return a number column's filled cells without spaces or a shared unit, or None for a text column."""
-    texts, unit = column, ""
-    if NOT_BARE.search("".join(column.tolist())):
-        tidy = {cell: THOUSANDS_SPACE.sub("", cell.strip()).replace("−", "-") for cell in column.unique()}
-        unit = "" if is_label else _shared_unit([t for t in tidy.values() if t.lower() not in MISSING_NUMBER])
-        texts = column.map({cell: text.replace(unit, "").strip() for cell, text in tidy.items()})
-    numeric = np.array([is_number(text) for text in texts.tolist()], dtype=bool)
-    words = texts[~numeric]
-    if not is_label:
-        words = words[[word.lower() not in MISSING_NUMBER for word in words.tolist()]]
-    numerals = texts[numeric]
-    if words.empty:
-        if unit:
-            notes.append(f"Read the column {column.name!r} as numbers, without the unit {unit!r}.")
+def _numerals(column: pd.Series, is_label: bool, notes: list[str]) -> dict[str, str]:
+    """Map a number column's distinct cells to their numerals, without spaces or a unit. Text gets none."""
+    texts = {cell: THOUSANDS_SPACE.sub("", cell.strip()).replace("−", "-") for cell in column.unique()}
+    texts = {cell: text for cell, text in texts.items() if is_label or text.lower() not in MISSING_NUMBER}
+    units = [found.group().strip() for found in map(UNIT.search, texts.values()) if found and not is_label]
+    unit = units[0] if len(set(units)) == 1 and len(units) > len(texts) / 2 else ""
+    numerals = {c: bare for c, text in texts.items() if is_number(bare := text.replace(unit, "").strip())}
+    if len(numerals) == len(texts):
+        notes += [f"Read the column {column.name!r} as numbers, without the unit {unit!r}."] if unit else []
         return numerals
-    share = len(numerals) / (len(numerals) + len(words))
+    share = column.isin(numerals).sum() / column.isin(texts).sum()
     if share >= 0.2 and not is_label:
-        word = _cell(column, words.index[0])
+        word = _cell(column, next(cell for cell in texts if cell not in numerals))
         # Among measurements a word is a slip. Among a few whole numbers it may be a category, like "5+".
-        if not all(map(str.isdigit, numerals)) or (share >= 0.8 and numerals.nunique() > 10):
-            raise ValueError(
-                f"{word} is not a number, unlike others in its column. Correct it or leave it empty; "
-                "if that line is the header, give its number as the option header (--header)."
-            )
+        if not all(map(str.isdigit, numerals.values())) or (share >= 0.8 and len(numerals) > 10):
+            advice = "If that line is the header, give its number as the option header (--header)."
+            raise ValueError(f"{word} is not a number, unlike others there. Correct or empty it. {advice}")
         notes.append(f"Read a column as categories, since {word} is not a number.")
-    return None
+    return {}
 
 
-def _shared_unit(texts: list[str]) -> str:
-    """Return the unit, such as % or kg, that most of these texts have and no other contradicts."""
-    units = [found.group().strip() for found in map(UNIT.search, texts) if found]
-    return units[0] if len(set(units)) == 1 and len(units) > len(texts) / 2 else ""
-
-
-def _find_decimal(columns: list[pd.Series], separator: str | None) -> str:
+def _find_decimal(cells: pd.DataFrame, numerals: dict[str, dict], separator: str | None) -> str:
     """Find the file's one decimal mark from its numbers that can be read only one way."""
-    examples: dict[str, str] = {}
-    for column in columns:
-        joined = "".join(column.tolist())
-        in_use = "".join(mark for mark in NUMBER if mark in joined)
-        for line, text in column.items() if in_use else ():
-            if "." in text or "," in text:
-                marks = "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(text))
-                # 1.234 is doubtful only where semicolons hint at a country that writes 1234 so.
-                kind = marks if len(marks) == 1 else "doubtful" if "," in text or separator == ";" else ""
-                if kind not in examples:
-                    examples[kind] = _cell(column, line)
-                if kind == in_use:
-                    break
-    advice = f"Give {option('decimal', ',')} or '.'."
-    if "." in examples and "," in examples:
-        raise ValueError(
-            f"Two decimal marks are in use: {examples['.']}, and {examples[',']}. Make them agree."
-        )
-    if "," in examples:
-        if "" in examples:
-            raise ValueError(f"{examples['']} may have a decimal point or a thousands mark. {advice}")
-        return ","
-    if "doubtful" in examples and "." not in examples:
-        raise ValueError(f"{examples['doubtful']} may have a decimal mark or a thousands mark. {advice}")
-    return "."
+    seen: dict[str, str] = {}
+    for name, cell, text in ((key, *pair) for key, found in numerals.items() for pair in found.items()):
+        if "," in text or ("." in text and "." not in seen):
+            marks = "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(text))
+            # 1.234 is doubtful only where semicolons hint at a country that writes 1234 so.
+            kind = marks if len(marks) == 1 else "doubtful" if "," in text or separator == ";" else "1.234"
+            seen[kind] = seen.get(kind) or _cell(cells[name], cell)
+    if "." in seen and "," in seen:
+        raise ValueError(f"Two decimal marks are in use: {seen['.']}, and {seen[',']}. Make them agree.")
+    if "." not in seen and (cell := seen.get("1.234" if "," in seen else "doubtful", "")):
+        raise ValueError(f"{cell} can be read in two ways. Give the mark: {option('decimal', ',')} or '.'.")
+    return "," if "," in seen else "."
 
 
-def _numbers(numerals: pd.Series, decimal: str) -> pd.Series:
-    texts, thousands = numerals.tolist(), "." if decimal == "," else ","
-    fits = [NUMBER[decimal].fullmatch(text) is not None for text in texts]
-    if not all(fits):
-        misfit = _cell(numerals, numerals.index[fits.index(False)])
-        raise ValueError(f"{misfit} is not a number with the decimal mark {decimal!r}.")
-    values = [float(text.replace(thousands, "").replace(decimal, ".")) for text in texts]
-    return pd.Series(values, numerals.index, dtype=float)
+def _numbers(column: pd.Series, numerals: dict, decimal: str, is_label: bool, sheet: Sheet) -> pd.Series:
+    if misfits := [cell for cell, text in numerals.items() if not NUMBER[decimal].fullmatch(text)]:
+        raise ValueError(f"{_cell(column, misfits[0])} is not a number with the decimal mark {decimal!r}.")
+    texts = {c: text.replace(".,".strip(decimal), "").replace(decimal, ".") for c, text in numerals.items()}
+    values = {cell: float(text) for cell, text in texts.items()}
+    # 1, +1 and 1.0 are one label, but 1.1 and 1.10 are two, and float64 would round a long code.
+    spellings = {re.sub(r"^\+|\.0*$", "", text) for text in texts.values()}
+    lossy = len(spellings) > len(set(values.values())) or any(len(s) > 15 and s.isdigit() for s in spellings)
+    if lossy and is_label:
+        return _categories(column, sheet)
+    if lossy or any(re.match(r"0\d", text) for text in spellings):
+        sheet.notes.append(f"Read {column.name!r} as numbers, without padding zeros or digits past the 15th.")
+    return column.map(values)
 
 
-def _categories(column: pd.Series, notes: list[str]) -> pd.Series:
+def _categories(column: pd.Series, sheet: Sheet) -> pd.Series:
     """Give values that differ only in case or spacing their most frequent spelling."""
-    spellings: dict[str, list[str]] = {}
-    for cell in column[~is_missing(column)].value_counts().index:
-        spellings.setdefault(spelling_key(cell), []).append(cell)
-    if merged := [" = ".join(map(repr, cells)) for cells in spellings.values() if len(cells) > 1]:
-        notes.append(f"Merged spellings in the column {column.name!r}: {listed(merged, most=5)}.")
-    return column.map({cell: _trimmed(cells[0]) for cells in spellings.values() for cell in cells})
+    spellings: dict[str, str] = {}
+    cells = column[~sheet.gaps(column, note=True)].value_counts().index
+    tidy = {cell: spellings.setdefault(spelling_key(cell), _trimmed(cell)) for cell in cells}
+    if changed := [f"{cell!r} = {text!r}" for cell, text in tidy.items() if cell != text]:
+        sheet.notes.append(f"Merged spellings in the column {column.name!r}: {listed(changed, most=5)}.")
+    return column.map(tidy)
 
 
 def _trimmed(text: str) -> str:

@@ -1,215 +1,203 @@
 """Open a file as a table of cells: text as it was typed, or numbers if the format stores them."""
 
+import bz2
 import csv
+import gzip
 import io
 import re
-from collections import Counter
-from dataclasses import dataclass, field
-from importlib.util import find_spec
+import zlib
+from datetime import date
+from importlib import import_module
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from typing import Any
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype
 from sklearn.datasets import load_svmlight_file
 
 from svmlab.datasets.dataset import listed
+from svmlab.datasets.layout import Sheet, option, under_header
 
-MAX_BYTES = 500_000_000
-MAX_ROWS = 1_000_000
-MAX_CELLS = 100_000_000
-
-# In order of preference: where commas and semicolons both fit, the commas are decimal marks.
-SEPARATORS = "\t;,|"
-LIBSVM_START = re.compile(rb"(\s*#.*\n)*\s*[-+.\deE]+([ \t]+(qid|\d+):[-+.\deE]+)+[ \t]*(#|\r|\n|$)")
-
-Lines = dict[int, list[str]]
-
-
-@dataclass
-class Sheet:
-    """A file's cells under their column names, indexed by the line that they came from."""
-
-    cells: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
-    header_line: int | None = None  # Only where it was found, not given.
-    separator: str | None = None
-
-
-def option(name: str, value: object) -> str:
-    """Spell a reader's option for both Python and the command line."""
-    return f"{name}={value!r} (--{name} {value!r})"
+MAX_BYTES, MAX_ROWS, MAX_CELLS = 500_000_000, 1_000_000, 100_000_000
+FORMATS = "The formats are delimited text, ARFF, KEEL, LIBSVM, Parquet, xlsx, xls and ods."
+COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
+SEPARATORS = "\t;,|"  # In order of preference: where commas and semicolons both fit, commas are decimal.
+LIBSVM_ROW = re.compile(rb"(\s*(#.*|[-+\d]+ *\r?)\n)*+\s*[-+.\deE]+([ \t]+(qid|\d+):[-+.\deE]+)+\s*?(#|\n|$)")
+# What turns KEEL's dialect into ARFF. The ARFF reader also knows no dates, and would truncate an "integer".
+TO_ARFF = {
+    r"^[ \t]*@relation\b.*": "@relation table",
+    r"^[ \t]*@(in|out)puts?\b.*": "",
+    r"""^[ \t]*@attribute\s+('.*?'|".*?"|[^\s{]+)[ \t]*(.*\S).*""": r"@attribute \1 \2",
+    r"^(@attribute .*) (integer|real|numeric)[ \t]*([\[(%].*)?$": r"\1 numeric",
+    r"""^(@attribute ('.*?'|".*?"|\S+)) date\b.*""": r"\1 string",
+    r"<null>(?=[ \t]*(,|$))": "?",
+}
 
 
 def open_sheet(
-    path: Path, separator: str | None, header: int | None, encoding: str | None, sheet: str | None
+    path: Path, separator: str | None, decimal: str | None, header: int | None, encoding: str | None, tab: Any
 ) -> Sheet:
-    """Read the format that the file's extension, or for LIBSVM its first line, shows."""
+    """Read the format that the file's extension or its first lines show."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no file named {str(path)!r}.")
-    _check_size(n_bytes=path.stat().st_size)
-    suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".xlsm"):
-        return _workbook(path, header, sheet)
-    if suffix in (".parquet", ".pq"):
-        return _parquet(path)
-    if suffix in (".xls", ".ods", ".json", ".gz", ".zip"):
-        raise ValueError(f"{suffix} files are not read. Use CSV, TSV, xlsx, Parquet or LIBSVM.")
-    with path.open("rb") as file:
-        if suffix in (".libsvm", ".svm", ".svmlight") or LIBSVM_START.match(file.read(1_000_000)):
-            return _libsvm(path)
-    return _delimited(path, separator, header, encoding)
-
-
-def _check_size(n_rows: int = 0, n_columns: int = 0, n_bytes: int = 0) -> None:
-    sizes = {
-        "bytes": (n_bytes, MAX_BYTES),
-        "rows": (n_rows, MAX_ROWS),
-        "cells": (n_rows * n_columns, MAX_CELLS),
-    }
-    for unit, (size, limit) in sizes.items():
-        if size > limit:
-            raise ValueError(f"The table has {size:,} {unit}, and the limit is {limit:,}. Use a sample.")
-
-
-def _require(package: str) -> None:
-    if find_spec(package) is None:
-        raise ImportError(f"Reading this format needs {package}: pip install 'svmlab[book]'.")
-
-
-def _delimited(path: Path, separator: str | None, header: int | None, encoding: str | None) -> Sheet:
+    opener = COMPRESSED.get(path.suffix.lower())
+    suffix = Path(path.stem if opener else path).suffix.lower()
+    if suffix in (".json", ".jsonl", ".html", ".xml", ".zip", ".tar", ".xz"):
+        raise ValueError(f"{suffix} files are not read. {FORMATS} Each may be compressed as .gz or .bz2.")
     try:
-        text = path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
+        with (opener or open)(path, "rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(f"The file cannot be read, or is damaged: {error}.") from None
+    _check_size(n_bytes=len(content))
+    if not content.strip():
+        raise ValueError("The file is empty.")
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return _workbook(content, suffix[1:], header, str(tab or ""), decimal)
+    if tab:
+        raise ValueError(f"The option sheet is for a workbook, and {path.name} is not one.")
+    if suffix in (".parquet", ".pq"):
+        return _parquet(content)
+    if suffix in (".libsvm", ".svm", ".svmlight") or LIBSVM_ROW.match(content[:1_000_000]):
+        return _libsvm(content)
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read().removeprefix("\ufeff")
     except (UnicodeError, LookupError):
         text = "\0"
     if "\0" in text:
-        raise ValueError(
-            f"The file is not {encoding or 'UTF-8'} text. Give its encoding, such as "
-            f"{option('encoding', 'cp1252')} or 'utf-16', or save it as UTF-8."
-        )
-    if not text.strip():
-        raise ValueError("The file is empty.")
-    n_rows = text.rstrip().count("\n")
-    _check_size(n_rows)
-    separator = {"tab": "\t", r"\t": "\t"}.get(separator, separator) if separator else _find_separator(text)
+        advice = f"If it is text, give its encoding, such as {option('encoding', 'cp1252')} or 'utf-16'."
+        raise ValueError(f"The file is not {encoding or 'UTF-8'} text. {advice} {FORMATS}")
+    is_arff = suffix == ".arff" or re.match(r"(?i)(\s*%.*)*+\s*@(relation|attribute)\s", text)
+    return _arff(text) if is_arff else _delimited(text, separator or _find_separator(text), header)
+
+
+def _check_size(n_rows: int = 0, n_columns: int = 0, n_bytes: int = 0) -> None:
+    sizes = {"bytes": n_bytes, "rows": n_rows, "cells": n_rows * n_columns}
+    for (unit, size), limit in zip(sizes.items(), (MAX_BYTES, MAX_ROWS, MAX_CELLS), strict=True):
+        if size > limit:
+            raise ValueError(f"The table reaches {size:,} {unit}, and the limit is {limit:,}. Use a sample.")
+
+
+def _library(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        raise ImportError(f"Reading this format needs {module}: install svmlab's extra [book].") from None
+
+
+def _delimited(text: str, separator: str, header: int | None) -> Sheet:
+    separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
-        raise ValueError(f"The separator must be one character, or 'tab', not {separator!r}.")
-    _check_size(n_rows, text.count(separator) // (n_rows + 1))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    lines, start = {}, 1
+        raise ValueError(f"The separator must be one character, 'tab' or 'space', not {separator!r}.")
+    _check_size(n_rows := text.rstrip().count("\n"))
+    raw = [" ".join(line.split()) if separator == " " else line for line in text.split("\n")]
+    _check_size(n_rows, sum(line.count(separator) for line in raw) // (n_rows + 1))
+    reader = csv.reader((f"{s}\n" for s in raw), delimiter=separator, skipinitialspace=True, strict=True)
+    lines, joined, start = {}, [], 1
     try:
         for row in reader:
+            if len(span := raw[start - 1 : reader.line_num]) > 1:
+                if all(line.count(separator) == len(row) - 1 > 0 for line in span if line):
+                    raise csv.Error(f"they would swallow the rows up to line {reader.line_num}")
+                joined.append(f"{start} to {reader.line_num}")
             lines[start], start = row, reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"The quotes from line {start} on do not pair up: {error}.") from None
-    sheet = _under_header(lines, header)
-    sheet.separator = separator
+        advice = 'Put a cell that holds a quote in quotes, and double that quote: """" for ".'
+        raise ValueError(f"The quotes from line {start} on do not pair up: {error}. {advice}") from None
+    sheet = under_header(lines, header, separator)
+    sheet.notes += [f"Lines that quotes join into one row: {listed(joined, most=5)}."] if joined else []
     return sheet
 
 
 def _find_separator(text: str) -> str:
     # The sniffer is misled by quoted text, titles and footnotes, so it gets bare lines from the middle.
     lines = [line for line in re.sub('"[^"]*"|\'', "", text[:1_000_000]).split("\n") if line.strip()]
-    middle = lines[len(lines) // 3 : 2 * len(lines) // 3 + 1]
+    middle = lines[len(lines) // 3 : 2 * len(lines) // 3 + 1][:50]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:
-        return sniffer.sniff("\n".join(middle[:50]), SEPARATORS).delimiter
-    except csv.Error:
-        raise ValueError(
-            f"No separator splits the lines evenly. Give it, such as {option('separator', ';')}."
-        ) from None
+        return sniffer.sniff("\n".join(middle), SEPARATORS).delimiter
+    except csv.Error:  # Runs of spaces, or uneven lines, which reading will then name.
+        return max(SEPARATORS + " ", key=lambda mark: sum(mark in line for line in middle))
 
 
-def _workbook(path: Path, header: int | None, chosen: str | None) -> Sheet:
-    _require("openpyxl")
+def _workbook(content: bytes, kind: str, header: int | None, chosen: str, decimal: str | None) -> Sheet:
+    calamine = _library("python_calamine")
     try:
-        with ZipFile(path) as archive:
-            _check_size(n_bytes=sum(member.file_size for member in archive.infolist()))
-        workbook = pd.ExcelFile(path, engine="openpyxl")
-    except (BadZipFile, KeyError):
-        raise ValueError("The file is not an xlsx workbook, or is damaged.") from None
-    with workbook:
-        visible = [tab.title for tab in workbook.book.worksheets if tab.sheet_state == "visible"]
-        for name in [chosen] if chosen else visible:
-            grid = pd.read_excel(workbook, name, header=None, dtype=object, keep_default_na=False)
-            if grid.shape[1] > 1:
-                break
-        else:
-            raise ValueError("No sheet of the workbook has two columns.")
-    _check_size(len(grid) - 1, grid.shape[1])
-    sheet = _under_header({n: list(map(_as_typed, row)) for n, row in enumerate(grid.to_numpy(), 1)}, header)
-    if len(visible) > 1:
-        sheet.notes.insert(0, f"Read the sheet {name!r} alone, of {listed(visible)}.")
+        if kind != "xls" and is_zipfile(file := io.BytesIO(content)):
+            _check_size(n_bytes=sum(member.file_size for member in ZipFile(file).infolist()))
+        book = calamine.load_workbook(io.BytesIO(content))
+        shown = [tab.name for tab in book.sheets_metadata if tab.visible == calamine.SheetVisibleEnum.Visible]
+        if chosen and chosen not in book.sheet_names:
+            raise ValueError(f"There is no sheet {chosen!r}. The sheets are {listed(book.sheet_names)}.")
+        tabs = map(book.get_sheet_by_name, [chosen] if chosen else shown)
+        if not (tab := next((tab for tab in tabs if tab.width > 1), None)):
+            raise ValueError(f"No sheet has two columns, of {chosen or listed(shown)}.")
+    except (calamine.CalamineError, BadZipFile) as error:
+        raise ValueError(f"The file is not an {kind} workbook, or is damaged or locked: {error}.") from None
+    _check_size(tab.end[0], tab.end[1] + 1)
+    grid = dict(enumerate(tab.to_python(skip_empty_area=False), 1))
+    for (top, left), (bottom, _) in (merged := tab.merged_cell_ranges) or ():
+        for n in range(top + 2, min(bottom + 1, len(grid)) + 1) if left <= tab.end[1] else ():
+            grid[n][left] = grid[top + 1][left]
+    commas = decimal == "," or any("," in c for row in grid.values() for c in row if isinstance(c, str))
+    sheet = under_header({n: [_as_typed(cell, commas) for cell in row] for n, row in grid.items()}, header)
+    sheet.notes[:0] = [f"Read the sheet {tab.name!r} alone, of {listed(shown)}."] if len(shown) > 1 else []
+    sheet.notes += ["A merged cell's value went to all of its rows, in its first column."] if merged else []
+    if empty := [name for name, column in sheet.cells.items() if column.eq("").any()]:
+        causes = "an error, or a formula with no saved value" + (", or merged" if merged is None else "")
+        sheet.notes.append(f"Missing in {listed(empty, most=10)}: cells that are empty, {causes}.")
     return sheet
 
 
-def _as_typed(cell: object) -> str:
-    text = "" if pd.isna(cell) else str(cell)
-    # A stored 1.234 gets a fourth decimal, so that its point cannot pass for a thousands mark.
-    return text + "0" if isinstance(cell, float) and re.search(r"\.\d{3}$", text) else text
+def _as_typed(cell: object, commas: bool = False) -> str:
+    if not isinstance(cell, float):
+        return "" if cell is None else str(pd.Timestamp(cell) if isinstance(cell, date) else cell)
+    # Beside decimal commas, a stored 1.234 gets a fourth decimal, so that it cannot pass for 1234.
+    return f"{cell}0" if commas and str(cell)[-4:-3] == "." else str(cell).removesuffix(".0")
 
 
-def _parquet(path: Path) -> Sheet:
-    _require("pyarrow")
-    from pyarrow.parquet import read_metadata
-
-    metadata = read_metadata(path)
-    _check_size(metadata.num_rows, metadata.num_columns)
-    table = pd.read_parquet(path)
-    table = table.reset_index(drop=not any(table.index.names))
-    for name, kind in table.dtypes.items():
-        if not is_any_real_numeric_dtype(kind):
-            table[name] = table[name].astype(object).map(str, na_action="ignore").fillna("")
-    return Sheet(_named(table, list(table.columns)).set_axis(table.index + 1))
-
-
-def _libsvm(path: Path) -> Sheet:
-    _check_size(path.read_bytes().count(b"\n"))
+def _arff(text: str) -> Sheet:
+    arff = _library("arff")
+    output = re.search(r"(?im)^@outputs?[ \t]+([^,\n]*\S)[ \t]*$", text)
+    for pattern, replacement in TO_ARFF.items():
+        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE | re.MULTILINE)
+    lines = [line.strip() for line in text.split("\n")]
+    rows = [n for n, line in enumerate(lines, 1) if not re.match(r"(?i)%|$|@(relation|attribute|data)", line)]
+    _check_size(len(rows), text.count("@attribute "))
     try:
-        X, y = load_svmlight_file(str(path), zero_based=True)
+        parsed = arff.load(lines)
+    except arff.ArffException as error:
+        raise ValueError(f"Line {error.line} is not valid ARFF or KEEL: {type(error).__name__}.") from None
+    kinds = {" ".join(name.split()): kind for name, kind in parsed["attributes"]}
+    table = pd.DataFrame([list(map(_as_typed, row)) for row in parsed["data"]], rows, list(kinds), object)
+    return Sheet(table, target=output and output[1], nominal=tuple(c for c in kinds if kinds[c] != "NUMERIC"))
+
+
+def _parquet(content: bytes) -> Sheet:
+    metadata = _library("pyarrow.parquet").read_metadata(io.BytesIO(content))
+    _check_size(metadata.num_rows, metadata.num_columns)
+    table = pd.read_parquet(io.BytesIO(content))
+    named = [name for name in table.index.names if name is not None and name not in table]
+    unnamed = None in table.index.names and not table.index.equals(pd.RangeIndex(len(table)))
+    notes = ["Left out the index that has no name, as identifying rows."] if unnamed else []
+    table = table.reset_index(named)
+    for name, kind in table.dtypes.items():
+        if not is_any_real_numeric_dtype(kind) or (kind.kind in "iu" and table[name].abs().gt(2**53).any()):
+            table[name] = table[name].astype(object).map(str, na_action="ignore").fillna("").astype(object)
+    return Sheet(table.set_axis(range(1, len(table) + 1)), notes, indexes=tuple(named))
+
+
+def _libsvm(content: bytes) -> Sheet:
+    try:
+        X, y, qid = load_svmlight_file(io.BytesIO(content), zero_based=True, query_id=True)
+        if len(qid) not in (0, len(y)):
+            raise ValueError(f"only {len(qid):,} of its {len(y):,} rows have a qid.")
     except (ValueError, OverflowError) as error:
         raise ValueError(f"The file is not in LIBSVM's format: {error}") from None
     _check_size(*X.shape)
-    table = pd.DataFrame(X.toarray(), index=range(1, len(y) + 1)).add_prefix("x").assign(target=y)
-    return Sheet(table if 0 in X.indices else table.drop(columns="x0"))
-
-
-def _under_header(lines: Lines, header: int | None) -> Sheet:
-    """Cut the table out of what surrounds it: blank lines, a title, footnotes and repeated headers."""
-    filled = {n: count for n, row in lines.items() if (count := sum(map(bool, map(str.strip, row))))}
-    wide = [n for n, count in filled.items() if count > 1]
-    if not wide:
-        raise ValueError(f"No line has two values. Check the separator, such as {option('separator', ';')}.")
-    if header and header not in filled:
-        raise ValueError(f"Line {header} is blank or not in the file, so it cannot be the header.")
-    usual = Counter(filled[n] for n in wide).most_common(1)[0][0]
-    first = header or next(n for n in wide if filled[n] > usual / 2)
-    names = [""] * len(lines[first]) if header == 0 else lines[first]
-    width = len(names) if header == 0 else max(j for j, name in enumerate(names, 1) if name.strip())
-
-    body = {n: lines[n] for n in filled if first + (header != 0) <= n <= wide[-1] and lines[n] != names}
-    if not body:
-        raise ValueError(f"There are no rows under the header on line {first}.")
-    for n, row in body.items():
-        if len(row) < width or "".join(row[width:]).strip():
-            raise ValueError(
-                f"Line {n} has {len(row)} values, but line {first} has {width}. Mend the line, or give "
-                "the options separator and header (--separator, --header)."
-            )
-    table = pd.DataFrame([row[:width] for row in body.values()], index=list(body), dtype=object)
-    used = [j for j in range(width) if names[j].strip() or "".join(table[j]).strip()]
-    cells = _named(table[used], [names[j].strip() or f"column {j + 1}" for j in used])
-    skipped = [n for n in filled if n != first and n not in body]
-    notes = [f"Lines skipped as a title, a footnote or a repeated header: {listed(skipped)}."]
-    return Sheet(cells, notes if skipped else [], header_line=first if header is None else None)
-
-
-def _named(table: pd.DataFrame, names: list) -> pd.DataFrame:
-    names = [" ".join(str(name).split()) for name in names]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(
-            f"Several columns are named {listed(repeated)}. Rename them, or if the file has no header, "
-            f"give {option('header', 0)}."
-        )
-    return table.set_axis(names, axis=1)
+    table = pd.DataFrame(X.toarray(), index=range(1, len(y) + 1)).add_prefix("x")
+    table = table.iloc[:, int(0 not in X.indices) :].assign(**{"qid": qid} if len(qid) else {})
+    table.attrs["absent_is_zero"] = True
+    return Sheet(table.assign(target=y))

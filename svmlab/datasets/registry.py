@@ -35,7 +35,7 @@ def load(dataset: str | os.PathLike[str], target: str | None = None, **options: 
         One of `names`, or a file that `read_table` can read. ``"diabetes"`` is a synthetic
         stand-in, unless the environment variable ``SVMLAB_DIABETES`` holds the path of the records.
     target : str, optional
-        For a file, the column of class labels. The last column by default.
+        For a file, the column of class labels. By default the last, or KEEL's output.
     **options
         For a file, the other arguments of `read_table`.
 

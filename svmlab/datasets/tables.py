@@ -3,16 +3,17 @@
 import os
 import re
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from svmlab.datasets.cells import MISSING, is_missing, is_number, parse_columns, spelling_key
+from svmlab.datasets.cells import parse_columns, spelling_key
 from svmlab.datasets.dataset import Dataset, listed
-from svmlab.datasets.formats import Sheet, open_sheet, option
+from svmlab.datasets.formats import COMPRESSED, open_sheet
+from svmlab.datasets.layout import MISSING, Sheet, is_number, option
 
-ID_NAME = re.compile(r"(?i:(.*[ _.-])?id|index|column 1|unnamed: 0)|.*[a-z]I[Dd]")
+ID_NAME = re.compile(r"(?i:(.*[ _.-])?id|index|column 1|(unnamed: |level_|__index_level_)\d+_*)|.*[a-z]I[Dd]")
 
 
 class UnclearHeaderError(ValueError):
@@ -29,71 +30,41 @@ def read_table(
     header: int | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    keep: str | None = None,
 ) -> Dataset:
-    """Read a CSV, TSV, xlsx, Parquet or LIBSVM file of up to 500 MB, a million rows and 100 million cells.
+    """Read delimited text, ARFF, KEEL, LIBSVM, Parquet or a workbook. :doc:`/own-data` has the options.
 
-    Text columns and missing values are kept. Identifiers and rows with no label are left out, and
-    labels that differ only in case or spacing are merged; the result's ``notes`` list each such step.
-
-    Parameters
-    ----------
-    path : str or path
-    target : str, optional
-        The column of class labels. The last column by default.
-    group : str, optional
-        A column that marks rows that belong together. It becomes ``groups``, and is not a feature.
-    separator : str, optional
-        One character, or ``"tab"``. By default a tab, semicolon, comma or bar is found.
-    decimal : {".", ","}, optional
-        By default, the one that the file's numbers show.
-    header : int, optional
-        The line of column names, counted from 1, or 0 if there is none: the columns are then
-        ``column 1``, ``column 2`` and so on. By default, the first line as wide as the table.
-    encoding : str, optional
-        UTF-8 by default, with or without a byte-order mark.
-    sheet : str, optional
-        The name of a workbook's sheet. By default, the first visible one that has two columns.
-
-    Raises
-    ------
-    ValueError
-        If the file is too large, can be read in two ways, or has no classes to predict. The message
-        names the line, value or option.
+    `target` names the column of class labels, and `group` one that marks rows that belong together. The
+    result's ``notes`` list what was left out, merged or read as missing. A ValueError names the line, value
+    or option at fault if the file is too large, can be read in two ways, or has no classes to predict.
     """
     path = Path(path).expanduser()
-    found = open_sheet(path, separator, header, encoding, sheet)
-    cells, notes = found.cells, found.notes
-    if not target or is_number(str(target)) or not _matches(cells, target):
-        _check_header(found)
+    found = open_sheet(path, separator, decimal, header, encoding, sheet)
+    cells, notes, target, found.keep = found.cells, found.notes, target or found.target, keep
+    _check_header(found, [c for c in cells if target and spelling_key(c) == spelling_key(str(target))])
     group = _find_column(cells, group) if group else None
     if not target:
-        target = next(name for name in reversed(cells.columns) if name != group)
+        target = [name for name in cells if name != group or cells.shape[1] == 1][-1]
         notes.append(f"Took the last column, {target!r}, as the class.")
-    target = _find_column(cells, target)
-    labels = [name for name in (target, group) if name]
+    labels = [target := _find_column(cells, target), *([group] if group else [])]
     if target == group:
         raise ValueError(f"The column {target!r} cannot be both the target and the group.")
-
-    unlabelled = is_missing(cells[target])
+    unlabelled = found.gaps(cells[target], note=not any(map(is_number, map(str, cells[target].unique()))))
     if unlabelled.any():
         notes.append(f"Rows left out for having no {target!r}: {unlabelled.sum():,} of {len(cells):,}.")
-    if group and (ungrouped := is_missing(cells[group]) & ~unlabelled).any():
-        raise ValueError(f"Line {ungrouped.idxmax()} has no {group!r}. Give every row a group.")
-    ids = [name for name in cells if name not in labels and _is_row_number(cells[name])]
-    table, read = parse_columns(cells[~unlabelled].drop(columns=ids), decimal, found.separator, labels)
-    table = table.reset_index(drop=True)
-    y = _class_labels(table[target])
-    ids += [name for name in table if name not in labels and _is_unique_text(table[name])]
-    if ids:
-        read.append(f"Left out as identifying rows, not describing them: {listed(ids)}.")
-    X = table.drop(columns=[*labels, *ids], errors="ignore")
-    if X.empty:
-        raise ValueError(" ".join(["No column is left to predict from.", *read]))
-    groups = table[group] if group else None
-    # Float64 would merge long numeric identifiers, so those keep their spelling.
-    if groups is not None and groups.dtype.kind == "f" and groups.abs().max() >= 2**53:
-        groups = cells[group][~unlabelled].reset_index(drop=True)
-    return Dataset(path.stem, X, y, groups, source=path.name, notes=(*notes, *read))
+    if group and (ungrouped := found.gaps(cells[group], note=True) & ~unlabelled).any():
+        raise ValueError(" ".join([f"Line {ungrouped.idxmax()} has no {group!r}. Give it a group.", *notes]))
+    ids = [name for name in cells if name not in labels and _is_row_number(cells[name], found)]
+    table = parse_columns(cells[~unlabelled].drop(columns=ids), found, decimal, labels)
+    y = _class_labels(table[target], cells[target][~unlabelled].reset_index(drop=True))
+    text = table.drop(columns=labels).select_dtypes(exclude="number")
+    ids += list(text.columns[(text.nunique() == text.count()) & (text.count() > max(2, len(y) / 2))])
+    notes += [f"Left out as identifying rows, not describing them: {listed(ids)}."] if ids else []
+    if (X := table.drop(columns=[*labels, *ids], errors="ignore")).empty:
+        raise ValueError(" ".join(["No column is left to predict from.", *notes]))
+    X.attrs = cells.attrs
+    name = Path(path.stem).stem if path.suffix.lower() in COMPRESSED else path.stem
+    return Dataset(name, X, y, table[group] if group else None, source=path.name, notes=tuple(notes))
 
 
 def read_rows(
@@ -104,74 +75,64 @@ def read_rows(
     header: int | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    keep: str | None = None,
 ) -> pd.DataFrame:
-    """Read new rows for a saved pipeline: as `read_table` does, but with no target and nothing left out."""
-    found = open_sheet(Path(path).expanduser(), separator, header, encoding, sheet)
-    _check_header(found)
-    return parse_columns(found.cells, decimal, found.separator, [])[0].reset_index(drop=True)
+    """Read new rows for a saved pipeline, with no target or identifier left out. See ``attrs["notes"]``."""
+    found = open_sheet(Path(path).expanduser(), separator, decimal, header, encoding, sheet)
+    found.keep = keep
+    _check_header(found, [])
+    rows = parse_columns(found.cells, found, decimal, [])
+    rows.attrs = found.cells.attrs | {"notes": tuple(found.notes)}
+    return rows
 
 
-def _check_header(sheet: Sheet) -> None:
-    last = sheet.cells.iloc[:, -1]
-    if sheet.header_line and (is_number(last.name) or last.str.strip().eq(last.name).any()):
-        raise UnclearHeaderError(
-            f"Line {sheet.header_line} looks like data, not column names. Give {option('header', 0)} if "
-            f"the file has no header, or header={sheet.header_line} if this is it."
-        )
-
-
-def _matches(cells: pd.DataFrame, name: str) -> list[str]:
-    return [name] if name in cells else [c for c in cells if spelling_key(c) == spelling_key(str(name))]
+def _check_header(sheet: Sheet, target: list[str]) -> None:
+    """Refuse a first line that reads as data. A name does so if it is a number, or recurs in its column."""
+    if not (line := sheet.header_line):
+        return
+    as_data = sheet.cells.apply(lambda cells: is_number(cells.name) or cells.name in map(str.strip, cells))
+    doubt = f"Line {line} looks like data, not column names. Give {option('header', 0)} if there is no header"
+    if as_data[target].all() and (as_data.mean() > 0.5 if target else as_data.iloc[-1]):
+        raise UnclearHeaderError(f"{doubt}, or header={line} if this is it.")
+    sheet.notes += [f"{doubt}; it was read as one."] if as_data.mean() > 0.5 else []
 
 
 def _find_column(cells: pd.DataFrame, name: str) -> str:
-    matches = _matches(cells, name)
+    matches = [name] if name in cells else [c for c in cells if spelling_key(c) == spelling_key(str(name))]
     if len(matches) != 1:
         columns = {column.casefold(): column for column in cells}
         nearest = columns[get_close_matches(str(name).casefold(), columns, n=1, cutoff=0)[0]]
-        raise ValueError(
-            f"There is no column {name!r}; the nearest is {nearest!r}. The columns are {listed(cells)}."
-        )
+        advice = f"The columns are {listed(cells)}. If the names are on another line, give header (--header)."
+        raise ValueError(f"There is no column {name!r}; the nearest is {nearest!r}. {advice}")
     return matches[0]
 
 
-def _is_row_number(column: pd.Series) -> bool:
-    """Tell whether whole numbers count the rows, or differ in each row under a name such as ``id``."""
-    if column.dtype.kind == "f":
+def _is_row_number(column: pd.Series, sheet: Sheet) -> bool:
+    """Tell whether whole numbers count the rows, differ in each row of an index or an id, or are a qid."""
+    if column.dtype.kind == "f" or sheet.cells.attrs.get("absent_is_zero"):
+        return column.dtype.kind != "f" and column.name == "qid"
+    texts = [text for text in map(str.strip, map(str, column.tolist())) if text not in MISSING]
+    if len(texts) < max(3, len(column) / 2) or not all(map(str.isdecimal, texts)):
         return False
-    numerals = [text for text in map(str.strip, map(str, column.tolist())) if text not in MISSING]
-    if len(numerals) < max(3, len(column) / 2) or not all(map(str.isdecimal, numerals)):
-        return False
-    values = np.array([int(numeral) for numeral in numerals], dtype=object)
-    if ID_NAME.fullmatch(column.name):
-        return len(set(values)) == len(values)
-    return bool(np.all(np.diff(values) == 1))
+    is_id = column.name in sheet.indexes or ID_NAME.fullmatch(column.name)
+    return len(set(texts)) == len(texts) if is_id else all(int(a) + 1 == int(b) for a, b in pairwise(texts))
 
 
-def _is_unique_text(column: pd.Series) -> bool:
-    return column.dtype.kind != "f" and column.nunique() == column.count() > max(2, len(column) / 2)
-
-
-def _class_labels(column: pd.Series) -> pd.Series:
+def _class_labels(column: pd.Series, typed: pd.Series) -> pd.Series:
     """Return whole numbers as integers and any other labels as text, or say why these are not classes."""
-    counts = column.value_counts()
-    name, n_classes = column.name, len(counts)
-    if n_classes < 2:
+    counts, name = column.value_counts(), column.name
+    if (n_classes := len(counts)) < 2:
         raise ValueError(f"The target {name!r} needs two classes or more, but has {n_classes}.")
-    scattered = n_classes > max(5, len(column) / 2)
+    if column.dtype.kind != "f" and n_classes > max(5, len(column) / 2):
+        raise ValueError(f"{name!r} has {n_classes:,} values, too many for classes. Name another target.")
     if column.dtype.kind != "f":
-        if scattered:
-            raise ValueError(
-                f"The target {name!r} has {n_classes:,} values in {len(column):,} rows, too many for "
-                "classes. Name the column of class labels as the option target (--target)."
-            )
         return column
     whole = bool((column % 1 == 0).all())
-    most_classes = 10 if not whole else 20 if counts.min() < 3 else 50
-    if scattered or n_classes > most_classes:
+    if n_classes > min(max(5, len(column) / 2), 10 if not whole else 20 if counts.min() < 3 else 50):
         raise ValueError(
             f"The target {name!r} is continuous: {n_classes:,} values from {column.min():g} to "
             f"{column.max():g}. Threshold it into classes, such as table[{name!r}] > {column.median():g} "
             "(its median), or name another target. If these numbers are classes, write them as text: c1, c2."
         )
-    return column.astype(int) if whole else column.map(str)
+    spelt = typed.groupby(column).first().map(lambda cell: str(cell).strip().replace(",", "."))
+    return column.astype(int) if whole else column.map(spelt)

@@ -25,15 +25,6 @@ def csv(table, **options):
     return table.to_csv(index=False, lineterminator="\n", **options)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, target=None, name="table.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, target, **options)
-
-    return read
-
-
 def assert_holds(data, table):
     pd.testing.assert_frame_equal(data.X.assign(grade=data.y), table, check_exact=True)
 
@@ -144,7 +135,7 @@ def test_awkward_column_names_are_kept(read):
         ("1.5,a\n2.5,b\n0.5,a\n", "header=0", {"header": 0}, 1.5),
         ("1,5;2,5;0\n2,5;3,5;1\n", "header=0", {"header": 0}, 1.5),
         ("Made by,Ann\nx,y\n1.5,a\n2.5,b\n", "header", {"header": 2}, 1.5),
-        ("x y\n1.5  a\n2.5 b\n", "separator=", {"separator": " "}, 1.5),
+        ("x:y\n1.5:a\n2.5:b\n", "separator=", {"separator": ":"}, 1.5),
         ("é,y\n1.5,a\n2.5,b\n".encode("cp1252"), "encoding=", {"encoding": "cp1252"}, 1.5),
         ("x\ty\n1.5\ta\n2.5\tb\n".encode("utf-16"), "encoding=", {"encoding": "utf-16"}, 1.5),
     ],
