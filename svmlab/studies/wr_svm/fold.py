@@ -22,17 +22,18 @@ from svmlab.datasets import Dataset
 from svmlab.estimators import multiclass
 from svmlab.estimators.fsvm import FSVMClassifier
 from svmlab.estimators.regularization_path import RegularizationPath, fit_path
-from svmlab.estimators.wrsvm import claimants, one_score_a_class, ruled_scores
+from svmlab.estimators.wrsvm import one_score_a_class
 from svmlab.kernels import KernelFamily, KernelMatrix
 from svmlab.preprocessing.encoding import TableEncoder
 from svmlab.solvers import Solver
-from svmlab.solvers.ball import CENTERS, enclosing_ball
 from svmlab.solvers.separability import solve_hard_margin
-from svmlab.studies.wr_svm.plan import BALLS, FSVM, LINEAR, OWN, RBF, SOFT, SVM, Plan
+from svmlab.studies.wr_svm.plan import BALLS, CENTERS, FSVM, LINEAR, OWN, RBF, RULES, SOFT, SVM, Plan
+from svmlab.studies.wr_svm.radii import TWICE, ball_at
 
 Records = dict[str, list[dict[str, Any]]]
 
-_REJECTED = _UNSEEN = -1
+_UNSEEN, _REJECTED = -1, -2
+_CENTERS = (*CENTERS, TWICE)
 # F-SVM's relative duality gap. Accuracies settle long before the objective does.
 _FSVM_TOL = 1e-2
 _FSVM_SEARCH_STEPS = 200
@@ -48,6 +49,17 @@ def scaler() -> Pipeline:
 def unit_gamma(X: np.ndarray) -> float:
     """Return the γ of which a plan's widths are multiples."""
     return 1 / (float(X.var(axis=0).sum()) or 1.0)
+
+
+def ruled_predictions(scores: np.ndarray, inside: np.ndarray) -> dict[str, np.ndarray]:
+    """Return each rule's class codes, from (points, classes) of scores and (..., points, classes) of balls."""
+
+    def best(may_claim: np.ndarray, otherwise: np.ndarray | int) -> np.ndarray:
+        claimant = np.where(may_claim, scores, -np.inf).argmax(axis=-1)
+        return np.where(may_claim.any(axis=-1), claimant, otherwise)
+
+    plain, claimed = scores.argmax(axis=1), inside & (scores > 0)
+    return {"fallback": best(claimed, plain), "strict": best(claimed, _REJECTED), "veto": best(inside, plain)}
 
 
 def run_fold(
@@ -117,7 +129,8 @@ class _Fold:
                         values[:, problem] = hard_values
                         cell["converged"] &= converged
                     self._score_rules(LINEAR, values, inside, **cell)
-        self._compare_fsvm(setting, kernel, gammas[chosen.any(axis=1)][0])
+        if plan.fsvm_Cs:
+            self._compare_fsvm(setting, kernel, gammas[chosen.any(axis=1)][0])
 
     def add_classifier(self, name: str, classifier: Any) -> None:
         """Score a reader's classifier, as it is, on the scaled rows."""
@@ -170,22 +183,19 @@ class _Fold:
             self.records["separable"].append({"label": str(label), "separable": code % len(tasks) in hard})
         return hard
 
-    def _fit_balls(self, setting: str, matrix: KernelMatrix) -> dict[str, np.ndarray]:
-        """Say for each centre which balls hold each test row."""
+    def _fit_balls(self, setting: str, matrix: KernelMatrix) -> np.ndarray:
+        """Say which balls hold each test row, as (centres, rows, classes)."""
         n_train = len(self.X)
         members = [np.flatnonzero(self.codes == code) for code in range(len(self.classes))]
         blocks = [matrix.subset(rows) for rows in members]
         test_rows, diagonal = matrix.rows(np.arange(n_train, matrix.n)), matrix.diagonal[n_train:]
-        inside = {}
-        for center in CENTERS:
-            with self._timed(setting, f"{center.capitalize()} balls"):
-                balls = [enclosing_ball(block, center) for block in blocks]
-            inside[center] = np.column_stack(
-                [
-                    ball.holds(ball.squared_distances(diagonal, test_rows[:, rows] @ ball.weights))
-                    for ball, rows in zip(balls, members, strict=True)
-                ]
-            )
+        columns = [test_rows[:, rows] for rows in members]
+        inside = np.empty((len(_CENTERS), len(diagonal), len(members)), bool)
+        for position, center in enumerate(_CENTERS):
+            with self._timed(setting, f"{center.capitalize()} balls" if center != TWICE else "Second round"):
+                balls = [ball_at(block, center) for block in blocks]
+            for code, (ball, part) in enumerate(zip(balls, columns, strict=True)):
+                inside[position, :, code] = ball.holds(ball.squared_distances(diagonal, part @ ball.weights))
         return inside
 
     def _compare_fsvm(self, setting: str, kernel: str, gamma: float) -> None:
@@ -198,7 +208,7 @@ class _Fold:
         totals = np.array(plan.fsvm_Cs)
         hits = np.zeros((2, len(totals)))
         with self._timed(setting, "Search for F-SVM's C"):
-            for rows, held_out in self.inner:
+            for rows, held_out in self.inner if len(totals) > 1 else ():
                 points = np.vstack([X[held_out], self.X_test])
                 models = rough.fit_path(X[rows], codes[rows], (totals / len(rows)).tolist())
                 hits += self._hits(np.array([fitted.predict(points) for fitted in models]), held_out)
@@ -209,25 +219,34 @@ class _Fold:
             cell = {"C": fitted.C, "chosen": is_chosen, "converged": fitted.certificates_[0].converged}
             self._score(setting, FSVM, fitted.predict(self.X_test), **cell)
 
-    def _score_rules(
-        self, setting: str, values: np.ndarray, inside: dict[str, np.ndarray], **cell: Any
-    ) -> None:
+    def _score_rules(self, setting: str, values: np.ndarray, inside: np.ndarray, **cell: Any) -> None:
         scores = one_score_a_class(values)
         plain = scores.argmax(axis=1)
         self._score(setting, SVM, plain, **cell)
-        for (center, rule), method in BALLS.items():
-            may_claim = claimants(scores, inside[center], rule)
-            predicted = ruled_scores(scores, may_claim).argmax(axis=1)
-            if rule == "strict":
-                predicted[~may_claim.any(axis=1)] = _REJECTED
-            self._score(setting, method, predicted, changed=np.mean(predicted != plain), **cell)
+        own_ball_holds = inside[:, np.arange(len(plain)), plain]
+        ceiling = ((plain != self.truth) & (self.truth != _UNSEEN) & ~own_ball_holds).mean(axis=1)
+        ruled = ruled_predictions(scores, inside)
+        for rule in RULES:
+            accuracy, changed = (ruled[rule] == self.truth).mean(axis=1), (ruled[rule] != plain).mean(axis=1)
+            self.records["scores"] += [
+                {
+                    "setting": setting,
+                    "method": BALLS[center, rule],
+                    "accuracy": accuracy[k],
+                    "changed": changed[k],
+                    "ceiling": ceiling[k],
+                    "second_round": accuracy[-1] - accuracy[k] if center == "weighted" else np.nan,
+                    **cell,
+                }
+                for k, center in enumerate(CENTERS)
+            ]
 
     def _score(self, setting: str, method: str, predicted: np.ndarray, **cell: Any) -> None:
-        accuracy = np.mean((predicted == self.truth) & (predicted != _REJECTED))
+        accuracy = np.mean(predicted == self.truth)
         self.records["scores"].append({"setting": setting, "method": method, "accuracy": accuracy, **cell})
 
-    def _record_coverage(self, setting: str, inside: dict[str, np.ndarray]) -> None:
-        for center, holds in inside.items():
+    def _record_coverage(self, setting: str, inside: np.ndarray) -> None:
+        for center, holds in zip(CENTERS, inside, strict=False):
             counts = np.bincount(holds.sum(axis=1).clip(max=2), minlength=3)
             tally = dict(zip(("none", "one", "several"), counts, strict=True))
             self.records["coverage"].append({"setting": setting, "center": center, **tally})

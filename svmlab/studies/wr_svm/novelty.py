@@ -13,11 +13,14 @@ from svmlab.estimators.svc import SVC
 from svmlab.estimators.wrsvm import one_score_a_class
 from svmlab.harness.parallel import run_tasks
 from svmlab.kernels import Kernel, KernelMatrix
-from svmlab.solvers.ball import CENTERS, enclosing_ball, soft_ball
+from svmlab.solvers.ball import CENTERS, soft_ball
 from svmlab.studies.wr_svm.fold import scaler
+from svmlab.studies.wr_svm.plan import DISTANCE
+from svmlab.studies.wr_svm.radii import ball_at
 
 DATASETS = ("iris", "glass", "zoo", "segment", "waveform", "usps", "wr_synthetic")
 BALLS = ("Mean ball", "Weighted ball", "Exact ball")
+DISTANCE_BALL = "Distance-weighted ball"
 SVDD, SVM, ONE_CLASS, NEIGHBOUR = "SVDD", "SVM score", "OneClassSVM", "Nearest neighbour"
 KERNELS = {"RBF": "rbf", "Linear": "linear"}
 N_FOLDS = 3
@@ -31,12 +34,12 @@ def novelty_scores(
     Every detector but the nearest neighbour has a threshold of its own, and it is moved to 0. With the
     linear kernel `OneClassSVM` is a half-space and encloses nothing, so it is left out.
     """
-    ratios: dict[str, list[np.ndarray]] = {name: [] for name in (*BALLS, SVDD)}
+    ratios: dict[str, list[np.ndarray]] = {name: [] for name in (*BALLS, DISTANCE_BALL, SVDD)}
     diagonal = kernel.diagonal(Z)
     for label in np.unique(y):
         members = X[y == label]
         matrix = KernelMatrix(kernel, members)
-        balls = [*(enclosing_ball(matrix, center) for center in CENTERS), soft_ball(matrix, nu)]
+        balls = [*(ball_at(matrix, center) for center in (*CENTERS, DISTANCE)), soft_ball(matrix, nu)]
         products = kernel.apply(Z, members, np.column_stack([ball.weights for ball in balls]))
         for name, ball, column in zip(ratios, balls, products.T, strict=True):
             # A class of identical rows has no radius.

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 from svmlab.estimators.validation import check_choice
-from svmlab.estimators.wrsvm import RULES
-from svmlab.solvers.ball import CENTERS
 
 #: The three sets of hyperplanes. In the first a separable class has the hard margin, as in the paper.
 LINEAR, SOFT, RBF = SETTINGS = ("Linear", "Linear, soft margin", "RBF")
@@ -12,12 +10,19 @@ LINEAR, SOFT, RBF = SETTINGS = ("Linear", "Linear, soft margin", "RBF")
 OWN = "Added"
 
 SVM, FSVM = "SVM", "F-SVM"
+#: The centre whose weights are distances from the mean, where those of "weighted" are their squares.
+DISTANCE = "distance-weighted"
+CENTERS = ("mean", "weighted", DISTANCE, "exact")
+#: The paper's rule, with an unclaimed point left to the SVM or counted wrong; and a rule that it excludes.
+RULES = ("fallback", "strict", "veto")
 BALLS = {(center, rule): f"{center.capitalize()} ball ({rule})" for rule in RULES for center in CENTERS}
 METHODS = (SVM, *BALLS.values(), FSVM)
-WRSVM = BALLS["weighted", "veto"]
+#: The reading closest to the paper.
+WRSVM = BALLS["weighted", "fallback"]
 
 # Small tables are cheap to repeat, and their means depend most on the split.
 _FULL_REPEATS = ((1_000, 20), (5_000, 3))
+_QUICK_ROWS, _QUICK_REPEATED_ROWS = 700, 300
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,9 @@ class Plan:
         Kernel F-SVM keeps at most this many principal components, found from at most this many rows.
     seed : int
         Repeat r shuffles with ``seed + r``.
+    fsvm_repeats : int or None
+        The real F-SVM, which is not the paper's and costs more than all the rest, runs only in this many of
+        the repeats. None means all.
     """
 
     repeats: int = 1
@@ -54,26 +62,32 @@ class Plan:
     components: int = 100
     landmarks: int = 500
     seed: int = 0
+    fsvm_repeats: int | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("repeats", 1), ("folds", 2), ("inner_folds", 2)):
             if getattr(self, name) < least:
                 raise ValueError(f"{name} must be at least {least}, not {getattr(self, name)!r}.")
+        if self.fsvm_repeats is not None and self.fsvm_repeats < 1:
+            raise ValueError(f"fsvm_repeats must be at least 1 or None, not {self.fsvm_repeats!r}.")
 
     @classmethod
     def for_profile(cls, profile: str, n_rows: int) -> "Plan":
         """Return the plan of the profile ``"quick"`` or ``"full"`` for a table of this length."""
         check_choice("profile", profile, ("quick", "full"))
         if profile == "full":
-            return cls(repeats=next((count for rows, count in _FULL_REPEATS if n_rows <= rows), 1))
+            repeats = next((count for rows, count in _FULL_REPEATS if n_rows <= rows), 1)
+            return cls(repeats=repeats, fsvm_repeats=1)
         return cls(
-            repeats=4 if n_rows <= 700 else 1,
+            repeats=2 if n_rows <= _QUICK_REPEATED_ROWS else 1,
+            folds=10 if n_rows <= _QUICK_ROWS else 3,
             inner_folds=2,
-            max_rows=700,
+            max_rows=_QUICK_ROWS,
             linear_Cs=(1, 10),
             rbf_Cs=(1, 30),
             widths=(1 / 4, 1),
-            fsvm_Cs=(30, 100),
+            fsvm_Cs=(100,),
             components=40,
             landmarks=150,
+            fsvm_repeats=1,
         )

@@ -24,8 +24,9 @@ DATASETS = (
 )
 """The paper's ten datasets in its order, then the other set that its breast-cancer row may mean."""
 
-#: The method that stands for each column of Tables 2 and 3. The paper's "F-SVM" is a ball round the mean.
-COLUMNS = {SVM: SVM, FSVM: BALLS["mean", "veto"], "WR-SVM": WRSVM}
+#: Each column of Tables 2 and 3 under the closest reading. The paper's "F-SVM" is a ball round the mean.
+COLUMNS = {SVM: SVM, FSVM: BALLS["mean", "fallback"], "WR-SVM": WRSVM}
+_UNDER_VETO = {FSVM: BALLS["mean", "veto"], "WR-SVM": BALLS["weighted", "veto"]}
 
 
 def printed(name: str) -> pd.DataFrame:
@@ -43,9 +44,13 @@ def printed_for(data: Dataset, name: str = "tables2and3") -> pd.DataFrame:
 
 
 def published_accuracies(data: Dataset) -> pd.DataFrame:
-    """Return the ``accuracy`` and ``spread`` printed for a dataset, as fractions, by setting and method."""
+    """Return the ``accuracy`` and ``spread`` printed for a dataset, as fractions, by setting and method.
+
+    A ball's figure is listed under its method in `COLUMNS`, and under `WRSVMClassifier`'s default rule.
+    """
     cells = printed_for(data)
-    cells = cells.assign(method=cells["column"].map(COLUMNS)).set_index(["setting", "method"])
+    cells = pd.concat([cells.assign(method=cells["column"].map(names)) for names in (COLUMNS, _UNDER_VETO)])
+    cells = cells.dropna(subset="method").set_index(["setting", "method"])
     return cells[["accuracy", "spread"]].astype(float) / 100
 
 

@@ -34,6 +34,8 @@ class Study:
     scores : DataFrame
         The test ``accuracy`` for each repeat, fold, setting, method and refitted parameters. ``chosen`` marks
         those that the inner search picked, and ``changed`` is the share of the SVM's answers overruled.
+        ``ceiling`` is the most that any rule could gain with these balls, and ``second_round`` what
+        weighting again would add.
     coverage : DataFrame
         How many test rows fell in no ball, one or several, for each fold, setting and centre.
     separable : DataFrame
@@ -120,6 +122,8 @@ class Study:
                 f"Parameters are tuned on a stratified {plan.tuning_rows:,} rows of each training fold, and "
                 "the models are then refitted on all of it."
             )
+        if plan.repeats > (plan.fsvm_repeats or plan.repeats):
+            notes.append(f"The real F-SVM runs in only {plan.fsvm_repeats} of the {plan.repeats} shuffles.")
         if short:
             notes.append(f"{short:,} of {len(self.scores):,} scores come from fits that did not converge.")
         return notes
@@ -139,7 +143,7 @@ def run_study(
     solver: Solver | None = None,
     classifiers: Mapping[str, Any] | None = None,
 ) -> Study:
-    """Compare the SVM, three balls under two rules, and F-SVM, with tuning inside each training fold.
+    """Compare the SVM, four balls under three rules, and F-SVM, with tuning inside each training fold.
 
     Parameters
     ----------
@@ -186,7 +190,9 @@ def _cross_validate(
         for repeat in range(plan.repeats)
         for fold, rows in enumerate(_folds(data, plan.folds, plan.seed + repeat, groups))
     }
-    results = run_tasks(_run_split, [(data, *rows, plan, solver, classifiers) for rows in splits.values()])
+    plans = [plan] * (plan.fsvm_repeats or plan.repeats) + [replace(plan, fsvm_Cs=())] * plan.repeats
+    tasks = [(data, *rows, plans[repeat], solver, classifiers) for (repeat, _), rows in splits.items()]
+    results = run_tasks(_run_split, tasks)
     tables = {
         name: pd.DataFrame(
             {"repeat": repeat, "fold": fold, **record}

@@ -7,9 +7,10 @@ import pandas as pd
 
 from svmlab import stats
 from svmlab.kernels import Kernel
-from svmlab.studies.wr_svm.plan import LINEAR, METHODS, RBF
+from svmlab.studies.wr_svm.plan import LINEAR, METHODS, RBF, SVM
 from svmlab.studies.wr_svm.published import WISCONSIN
 from svmlab.studies.wr_svm.radii import class_radii
+from svmlab.studies.wr_svm.readings import READINGS, Reading
 from svmlab.studies.wr_svm.study import Study
 
 Studies = Mapping[str, Study]
@@ -46,46 +47,79 @@ def against(studies: Studies, baseline: str) -> pd.DataFrame:
         datasets and kernels; and Wilcoxon's test over datasets: ``p``, ``p_holm``, and whether the ranks
         ``favour`` it.
     """
-    table, means = cells(studies).loc[[LINEAR, RBF]], by_dataset(studies)
-    gains = table.drop(columns=baseline).sub(table[baseline], axis=0)
-    tests = [stats.wilcoxon(means[method], means[baseline]) for method in gains]
-    return pd.DataFrame(
-        {
-            "gain": gains.mean(),
-            "worst": gains.min(),
-            "wins": (gains > 0).sum(),
-            "ties": (gains == 0).sum(),
-            "losses": (gains < 0).sum(),
-            "p": [test.pvalue for test in tests],
-            "p_holm": stats.holm([test.pvalue for test in tests]),
-            "favour": [test.r_plus > test.r_minus for test in tests],
-        }
+    table = cells(studies).loc[[LINEAR, RBF]]
+    rows = {method: _contest(table[method] - table[baseline]) for method in table if method != baseline}
+    result = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+    result.insert(len(result.columns) - 1, "p_holm", stats.holm(result["p"]))
+    return result
+
+
+def by_reading(studies: Studies, column: str = SVM) -> pd.DataFrame:
+    """Compare WR-SVM with the paper's "SVM" or "F-SVM" as `against` does, in a row for each reading."""
+    table = cells(studies)
+    rows = [_contest((table[r.method()] - table[r.method(column)]).loc[r.settings]) for r in READINGS]
+    return pd.DataFrame(rows, pd.MultiIndex.from_tuples(READINGS, names=Reading._fields))
+
+
+def record(result: pd.Series) -> str:
+    """Put a row of `against` or `by_reading` in words, as in "1 win, 17 ties and 2 losses"."""
+    wins, ties, losses = (
+        f"{result[many]} {one if result[many] == 1 else many}"
+        for one, many in (("win", "wins"), ("tie", "ties"), ("loss", "losses"))
     )
+    return f"{wins}, {ties} and {losses}"
 
 
-def radius_ratios(radii: pd.DataFrame) -> pd.DataFrame:
+def chosen_means(studies: Studies, column: str) -> pd.DataFrame:
+    """Average a column of `Study.chosen` over the folds, laid out like `cells`."""
+    means = {name: s.chosen.groupby(["setting", "method"])[column].mean() for name, s in studies.items()}
+    return pd.concat(means, names=["dataset"]).unstack("method").swaplevel().sort_index().round(12)
+
+
+def in_several_balls(studies: Studies) -> pd.DataFrame:
+    """Return the share of test rows in several balls, as datasets by centres, averaged over the kernels."""
+    shares = {name: study.ball_shares()["several"].groupby("center").mean() for name, study in studies.items()}
+    return pd.DataFrame(shares).T
+
+
+def _contest(gains: pd.Series) -> dict[str, float]:
+    means = gains.groupby("dataset").mean().round(12)
+    test = stats.wilcoxon(means, np.zeros(len(means)))
+    return {
+        "gain": gains.mean(),
+        "worst": gains.min(),
+        "wins": (gains > 0).sum(),
+        "ties": (gains == 0).sum(),
+        "losses": (gains < 0).sum(),
+        "p": test.pvalue,
+        "favour": test.r_plus > test.r_minus,
+    }
+
+
+def radius_ratios(radii: pd.DataFrame, center: str = "weighted") -> pd.DataFrame:
     """Add ratios to a table of `class_radii`, less the classes that are a single point.
 
     They are each centre's radius over the exact one (``mean_excess``, ``weighted_excess``), the weighted
     over the mean (``shrink``) with whether it is ``smaller``, and the relative ``change`` on weighting twice.
+    `center` names the weighted ball in all but the last.
     """
     radii = radii[radii["exact"] > SAME_RADIUS]
-    shrink = radii["weighted"] / radii["mean"]
+    shrink = radii[center] / radii["mean"]
     return radii.assign(
         mean_excess=radii["mean"] / radii["exact"],
-        weighted_excess=radii["weighted"] / radii["exact"],
+        weighted_excess=radii[center] / radii["exact"],
         shrink=shrink,
         smaller=shrink < 1 - SAME_RADIUS,
         change=radii["twice"] / radii["weighted"] - 1,
     )
 
 
-def all_radii(studies: Studies) -> pd.DataFrame:
+def all_radii(studies: Studies, center: str = "weighted") -> pd.DataFrame:
     """Return `radius_ratios` for every class of every dataset."""
     tables = [study.radii.assign(dataset=name) for name, study in studies.items()]
-    return radius_ratios(pd.concat(tables, ignore_index=True))
+    return radius_ratios(pd.concat(tables, ignore_index=True), center)
 
 
-def counterexample() -> pd.Series:
+def counterexample(center: str = "weighted") -> pd.Series:
     """Return the radii and ratios of the points 0, 1 and 3 on a line."""
-    return radius_ratios(class_radii([[0], [1], [3]], np.zeros(3), Kernel("linear"))).iloc[0]
+    return radius_ratios(class_radii([[0], [1], [3]], np.zeros(3), Kernel("linear")), center).iloc[0]

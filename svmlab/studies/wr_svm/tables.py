@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from svmlab import datasets, stats
-from svmlab.solvers.ball import CENTERS
 from svmlab.studies.wr_svm import survey
-from svmlab.studies.wr_svm.plan import FSVM, LINEAR, METHODS, OWN, RBF, SOFT, SVM, WRSVM
+from svmlab.studies.wr_svm.plan import CENTERS, DISTANCE, FSVM, LINEAR, METHODS, OWN, RBF, SOFT, SVM, WRSVM
 from svmlab.studies.wr_svm.published import COLUMNS, printed_for, published_accuracies
 from svmlab.studies.wr_svm.study import Study
 from svmlab.studies.wr_svm.survey import Studies
@@ -19,6 +18,7 @@ PAPER, OURS = "Paper", "Ours"
 def accuracies(study: Study) -> pd.DataFrame:
     """Return each method's mean ± spread under each setting, and the paper's where it has one."""
     ours, paper = _with_spread(study.summary(), 1), _with_spread(published_accuracies(study.data), 2)
+    paper = paper[paper.index.isin(COLUMNS.values(), level="method")]
     columns = {
         (LINEAR, PAPER): paper.get(LINEAR),
         (LINEAR, OURS): ours[LINEAR],
@@ -34,16 +34,17 @@ def accuracies(study: Study) -> pd.DataFrame:
 def gains(study: Study) -> pd.DataFrame:
     """Return the weighted ball's gain over the SVM under each setting, by the corrected t-test."""
     folds, n_folds = study.fold_accuracies(), study.scores["fold"].nunique()
-    changed = study.chosen[study.chosen["method"] == WRSVM].groupby("setting")["changed"].mean()
+    means = study.chosen[study.chosen["method"] == WRSVM].groupby("setting")[["changed", "ceiling"]].mean()
     rows = {}
     for setting in (LINEAR, SOFT, RBF):
         test = stats.corrected_ttest(folds[setting, WRSVM], folds[setting, SVM], n_folds - 1, 1)
         rows[setting] = {
-            "Answers changed": changed[setting],
+            "Answers changed": means.loc[setting, "changed"],
             "Gain": 100 * test.difference,
             "Low": 100 * test.low,
             "High": 100 * test.high,
             "p": test.pvalue,
+            "Ceiling": 100 * means.loc[setting, "ceiling"],
         }
     return pd.DataFrame(rows).T.rename_axis("Hyperplanes")
 
@@ -51,10 +52,11 @@ def gains(study: Study) -> pd.DataFrame:
 def radii(study: Study) -> pd.DataFrame:
     """Return each class's size, how often it was separable, and its radius under each kernel and centre."""
     by_class = {setting: part.set_index("label") for setting, part in study.radii.groupby("setting")}
+    headings = {center: "Distance" if center == DISTANCE else center.capitalize() for center in CENTERS}
     columns = {
         ("", "Rows"): by_class[LINEAR]["rows"],
         ("", "Separable"): study.separable.groupby("label")["separable"].mean(),
-        **{(s, center.capitalize()): by_class[s][center] for s in (LINEAR, RBF) for center in CENTERS},
+        **{(s, heading): by_class[s][center] for s in (LINEAR, RBF) for center, heading in headings.items()},
     }
     return pd.concat(columns, axis=1).rename_axis("Class")
 
@@ -131,6 +133,16 @@ def tightness(radii: pd.DataFrame) -> pd.DataFrame:
             "Second round: median change": radii["change"].abs().groupby(radii["setting"]).median(),
         }
     ).rename_axis("Kernel")
+
+
+def readings(studies: Studies) -> pd.DataFrame:
+    """Return WR-SVM against the SVM and against the mean ball, in points, for each reading."""
+    parts = {}
+    for heading, column in {"Against the SVM": SVM, "Against the mean ball": FSVM}.items():
+        result = survey.by_reading(studies, column)
+        record = result[["wins", "ties", "losses"]].astype(str).agg("–".join, axis=1)
+        parts[heading] = pd.DataFrame({"Gain": 100 * result["gain"], "W–T–L": record, "p": result["p"]})
+    return pd.concat(parts, axis=1).rename_axis(index=str.capitalize)
 
 
 def contrast(studies: Studies, methods: Sequence[str] = (*COLUMNS.values(), FSVM)) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from svmlab.figures import style
 from svmlab.studies.wr_svm import Study, survey, tables
 from svmlab.studies.wr_svm.plan import LINEAR, METHODS, RBF, SVM, WRSVM
-from svmlab.studies.wr_svm.published import published_accuracies
+from svmlab.studies.wr_svm.published import COLUMNS, published_accuracies
 
 _KERNELS = (LINEAR, RBF)
 _BALL_COUNTS = {
@@ -23,13 +23,13 @@ _BALL_COUNTS = {
 def accuracies(study: Study) -> Figure:
     """Draw each method's mean accuracy, the range of the repeats, and the published figure."""
     summary, paper = study.summary(), published_accuracies(study.data)["accuracy"]
-    figure, panels = _kernel_panels(list(METHODS), "Accuracy (%)")
+    figure, panels = _kernel_panels(list(METHODS), "Accuracy (%)", row_height=0.24)
     for axes, setting in zip(panels, _KERNELS, strict=True):
         for level, method in enumerate(METHODS):
             row, colour = 100 * summary.loc[setting, method], style.color(method)
             axes.plot([row["lowest"], row["highest"]], [level] * 2, color=colour, linewidth=2.5, alpha=0.5)
             axes.plot(row["accuracy"], level, "o", color=colour, label="Ours")
-            if (setting, method) in paper:
+            if (setting, method) in paper and method in COLUMNS.values():
                 axes.plot(100 * paper[setting, method], level, "x", color=style.color("paper"), label="Paper")
     return _with_legend(figure, panels[0])
 
@@ -55,7 +55,7 @@ def coverage(study: Study) -> Figure:
 def published_gaps(studies: survey.Studies) -> Figure:
     """Draw the SVM's and WR-SVM's accuracy on each dataset, as published and as measured."""
     sides = {"Paper": (tables.published(studies), "x", -0.17), "Ours": (survey.cells(studies), "o", 0.17)}
-    figure, panels = _kernel_panels(list(studies), "Accuracy (%)", row_height=0.36)
+    figure, panels = _kernel_panels([s.data.title for s in studies.values()], "Accuracy (%)", row_height=0.36)
     for axes, setting in zip(panels, _KERNELS, strict=True):
         for side, (table, marker, offset) in sides.items():
             part, levels = 100 * table.loc[setting].loc[list(studies)], np.arange(len(studies)) + offset
