@@ -52,7 +52,7 @@ def unit_gamma(X: np.ndarray) -> float:
 
 
 def ruled_predictions(scores: np.ndarray, inside: np.ndarray) -> dict[str, np.ndarray]:
-    """Return each rule's class codes, from (points, classes) of scores and (..., points, classes) of balls."""
+    """Return each rule's class codes, from scores as (points, classes) and balls as (..., the same)."""
 
     def best(may_claim: np.ndarray, otherwise: np.ndarray | int) -> np.ndarray:
         claimant = np.where(may_claim, scores, -np.inf).argmax(axis=-1)
@@ -63,14 +63,20 @@ def ruled_predictions(scores: np.ndarray, inside: np.ndarray) -> dict[str, np.nd
 
 
 def run_fold(
-    train: Dataset, test: Dataset, plan: Plan, solver: Solver | None, classifiers: Mapping[str, Any]
+    train: Dataset,
+    test: Dataset,
+    plan: Plan,
+    solver: Solver | None,
+    classifiers: Mapping[str, Any],
+    extras: bool = True,
 ) -> Records:
     """Return the fold's ``scores``, ``coverage``, ``separable`` and ``seconds`` records.
 
     ``scores`` has a record for each method and each setting that was refitted on all the training rows, and
     marks the one ``chosen`` by the inner search. If `train` has groups, the inner folds keep them whole.
+    Without `extras` there is no F-SVM, and only the chosen parameters are refitted.
     """
-    fold = _Fold(train, test, plan, solver)
+    fold = _Fold(train, test, plan, solver, extras)
     # The records say which fits fell short.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fold.compare(LINEAR)
@@ -81,8 +87,10 @@ def run_fold(
 
 
 class _Fold:
-    def __init__(self, train: Dataset, test: Dataset, plan: Plan, solver: Solver | None) -> None:
-        self.plan, self.solver, self.classes = plan, solver, train.classes
+    def __init__(
+        self, train: Dataset, test: Dataset, plan: Plan, solver: Solver | None, extras: bool
+    ) -> None:
+        self.plan, self.solver, self.classes, self.extras = plan, solver, train.classes, extras
         self.records: Records = defaultdict(list)
         steps = scaler()
         self.X, self.codes = steps.fit_transform(train.X), train.codes
@@ -129,7 +137,7 @@ class _Fold:
                         values[:, problem] = hard_values
                         cell["converged"] &= converged
                     self._score_rules(LINEAR, values, inside, **cell)
-        if plan.fsvm_Cs:
+        if self.extras:
             self._compare_fsvm(setting, kernel, gammas[chosen.any(axis=1)][0])
 
     def add_classifier(self, name: str, classifier: Any) -> None:
@@ -166,7 +174,7 @@ class _Fold:
         the cell whose inner models did best on the test rows.
         """
         chosen, peeked = (np.arange(h.size).reshape(h.shape) == h.argmax() for h in hits)
-        return chosen, chosen | peeked | self.tunes_on_all
+        return chosen, chosen | (self.extras & (peeked | self.tunes_on_all))
 
     def _hard_margins(self) -> dict[int, tuple[np.ndarray, bool]]:
         """Return each separable problem's values on the test rows, and whether it converged."""

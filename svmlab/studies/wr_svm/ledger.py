@@ -24,7 +24,7 @@ _BESIDE = {FSVM: FSVM, "WR-SVM": BALLS["weighted", "veto"]}
 
 
 def cell_claims(study: Study) -> list[Claim]:
-    """Judge this dataset's cells of Tables 2 and 3 across the readings, then by methods beside the paper's."""
+    """Judge this dataset's cells of Tables 2 and 3 across the readings, then by two other methods."""
     data, means = study.data, study.repeat_means()
 
     def judged(cell: Any, setting: str, method: str, name: str, reading: str = "") -> Claim:

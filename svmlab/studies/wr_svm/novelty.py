@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
+from scipy.stats import rankdata
+from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.svm import OneClassSVM
 
 from svmlab.compare.folds import stratified_rows
@@ -78,6 +79,12 @@ def leave_classes_out(
     return pd.concat(run_tasks(_one_split, tasks), ignore_index=True)
 
 
+def auroc(unseen: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return each column's AUROC from its ranks. Column by column, scikit-learn's outlasts the detectors."""
+    n_unseen = unseen.sum()
+    return (rankdata(scores, axis=0)[unseen].mean(axis=0) - (n_unseen + 1) / 2) / (len(unseen) - n_unseen)
+
+
 def _one_split(
     data: Dataset, split: int, train: np.ndarray, test: np.ndarray, gamma: float | str, C: float, nu: float
 ) -> pd.DataFrame:
@@ -89,14 +96,15 @@ def _one_split(
         unseen = y[tested] == code
         for title, name in KERNELS.items():
             scores = novelty_scores(X, y[known], Z, Kernel.for_data(name, gamma, X), C=C, nu=nu)
-            for detector, score in scores.items():
+            areas = auroc(unseen, scores.to_numpy())
+            for (detector, score), area in zip(scores.items(), areas, strict=True):
                 flagged = score.to_numpy() > 0
                 shares = (
                     (np.nan,) * 2
                     if detector == NEIGHBOUR
                     else (flagged[unseen].mean(), flagged[~unseen].mean())
                 )
-                records.append((str(hidden), title, detector, roc_auc_score(unseen, score), *shares))
+                records.append((str(hidden), title, detector, area, *shares))
     table = pd.DataFrame(records, columns=["hidden", "kernel", "detector", "auroc", "caught", "false_alarms"])
     return table.assign(dataset=data.label, split=split)
 

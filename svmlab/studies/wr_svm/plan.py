@@ -45,9 +45,9 @@ class Plan:
         Kernel F-SVM keeps at most this many principal components, found from at most this many rows.
     seed : int
         Repeat r shuffles with ``seed + r``.
-    fsvm_repeats : int or None
-        The real F-SVM, which is not the paper's and costs more than all the rest, runs only in this many of
-        the repeats. None means all.
+    extra_repeats : int or None
+        The real F-SVM and the optimistic scores are no part of the paper's protocol, and cost far more than
+        it. They run in only this many of the repeats. None means all.
     """
 
     repeats: int = 1
@@ -62,14 +62,14 @@ class Plan:
     components: int = 100
     landmarks: int = 500
     seed: int = 0
-    fsvm_repeats: int | None = None
+    extra_repeats: int | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("repeats", 1), ("folds", 2), ("inner_folds", 2)):
             if getattr(self, name) < least:
                 raise ValueError(f"{name} must be at least {least}, not {getattr(self, name)!r}.")
-        if self.fsvm_repeats is not None and self.fsvm_repeats < 1:
-            raise ValueError(f"fsvm_repeats must be at least 1 or None, not {self.fsvm_repeats!r}.")
+        if self.extra_repeats is not None and self.extra_repeats < 1:
+            raise ValueError(f"extra_repeats must be at least 1 or None, not {self.extra_repeats!r}.")
 
     @classmethod
     def for_profile(cls, profile: str, n_rows: int) -> "Plan":
@@ -77,7 +77,7 @@ class Plan:
         check_choice("profile", profile, ("quick", "full"))
         if profile == "full":
             repeats = next((count for rows, count in _FULL_REPEATS if n_rows <= rows), 1)
-            return cls(repeats=repeats, fsvm_repeats=1)
+            return cls(repeats=repeats, extra_repeats=1)
         return cls(
             repeats=2 if n_rows <= _QUICK_REPEATED_ROWS else 1,
             folds=10 if n_rows <= _QUICK_ROWS else 3,
@@ -89,5 +89,5 @@ class Plan:
             fsvm_Cs=(100,),
             components=40,
             landmarks=150,
-            fsvm_repeats=1,
+            extra_repeats=1,
         )

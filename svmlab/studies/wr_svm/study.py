@@ -74,20 +74,22 @@ class Study:
         """Return a row for each setting and method.
 
         Its columns are the mean ``accuracy``, the standard deviation between folds (``spread``), the
-        ``lowest`` and ``highest`` of the repeats' means, and the ``optimistic`` mean.
+        ``lowest`` and ``highest`` of the repeats' means, and the ``optimistic`` mean: the accuracy plus
+        what hindsight adds in the plan's `extra_repeats`.
         """
         return self._summary.copy()
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
         folds, means = self.fold_accuracies(), self.repeat_means()
+        hindsight = (self.fold_accuracies(optimistic=True) - folds).groupby("repeat").mean()
         return pd.DataFrame(
             {
                 "accuracy": means.mean(),
                 "spread": folds.std(),
                 "lowest": means.min(),
                 "highest": means.max(),
-                "optimistic": self.fold_accuracies(optimistic=True).groupby("repeat").mean().mean(),
+                "optimistic": (means.mean() + hindsight.iloc[: self.plan.extra_repeats].mean()).clip(upper=1),
             }
         )
 
@@ -122,8 +124,8 @@ class Study:
                 f"Parameters are tuned on a stratified {plan.tuning_rows:,} rows of each training fold, and "
                 "the models are then refitted on all of it."
             )
-        if plan.repeats > (plan.fsvm_repeats or plan.repeats):
-            notes.append(f"The real F-SVM runs in only {plan.fsvm_repeats} of the {plan.repeats} shuffles.")
+        if plan.repeats > (plan.extra_repeats or plan.repeats):
+            notes.append(f"The real F-SVM runs in only {plan.extra_repeats} of the {plan.repeats} shuffles.")
         if short:
             notes.append(f"{short:,} of {len(self.scores):,} scores come from fits that did not converge.")
         return notes
@@ -190,8 +192,8 @@ def _cross_validate(
         for repeat in range(plan.repeats)
         for fold, rows in enumerate(_folds(data, plan.folds, plan.seed + repeat, groups))
     }
-    plans = [plan] * (plan.fsvm_repeats or plan.repeats) + [replace(plan, fsvm_Cs=())] * plan.repeats
-    tasks = [(data, *rows, plans[repeat], solver, classifiers) for (repeat, _), rows in splits.items()]
+    n_extra = plan.extra_repeats or plan.repeats
+    tasks = [(data, *rows, plan, solver, classifiers, r < n_extra) for (r, _), rows in splits.items()]
     results = run_tasks(_run_split, tasks)
     tables = {
         name: pd.DataFrame(

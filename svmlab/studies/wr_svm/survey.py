@@ -78,7 +78,9 @@ def chosen_means(studies: Studies, column: str) -> pd.DataFrame:
 
 def in_several_balls(studies: Studies) -> pd.DataFrame:
     """Return the share of test rows in several balls, as datasets by centres, averaged over the kernels."""
-    shares = {name: study.ball_shares()["several"].groupby("center").mean() for name, study in studies.items()}
+    shares = {
+        name: study.ball_shares()["several"].groupby("center").mean() for name, study in studies.items()
+    }
     return pd.DataFrame(shares).T
 
 

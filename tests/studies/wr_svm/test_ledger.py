@@ -1,13 +1,15 @@
 from dataclasses import replace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
 from svmlab import datasets
-from svmlab.studies.wr_svm import DATASETS, Plan, Study, growth, ledger, waveform
-from svmlab.studies.wr_svm.plan import LINEAR, METHODS, RBF, SETTINGS, SVM, WRSVM
-from svmlab.studies.wr_svm.published import published_accuracies, table4_arithmetic
+from svmlab.studies.wr_svm import DATASETS, Plan, Study, background, growth, ledger, survey, waveform
+from svmlab.studies.wr_svm.figures import headline
+from svmlab.studies.wr_svm.plan import CENTERS, DISTANCE, LINEAR, METHODS, RBF, SETTINGS, SOFT, SVM, WRSVM
+from svmlab.studies.wr_svm.published import printed, published_accuracies, table4_arithmetic
 
 SIZES = np.array([100, 200, 400, 800])
 
@@ -20,23 +22,48 @@ def made_up(name, accuracy, shrink=0.9):
         for s in SETTINGS
         for m in METHODS
     )
-    radii = pd.DataFrame([{"setting": LINEAR, "mean": 2, "weighted": 2 * shrink, "twice": 1.5, "exact": 1}])
-    return Study(datasets.load(name), Plan(), scores, *[pd.DataFrame()] * 3, radii)
+    scores["second_round"] = 0.0
+    radii = {"mean": 2, "weighted": 2 * shrink, DISTANCE: 2 * shrink, "twice": 1.5, "exact": 1}
+    coverage = pd.DataFrame(
+        {"setting": s, "center": c, "none": 0, "one": 10, "several": radii[c]}
+        for s in (LINEAR, RBF)
+        for c in CENTERS
+    )
+    radii = pd.DataFrame([{"setting": LINEAR, **radii}])
+    return Study(datasets.load(name), Plan(), scores, coverage, pd.DataFrame(), pd.DataFrame(), radii)
+
+
+def as_published(name):
+    """A study in which every reading of each column scores the paper's figure."""
+    paper = published_accuracies(datasets.load(name))["accuracy"].to_dict()
+
+    def accuracy(setting, method, repeat):
+        method = method.replace("strict", "fallback").replace("Distance-w", "W")
+        return paper.get((LINEAR if setting == SOFT else setting, method), 0.1)
+
+    return made_up(name, accuracy)
 
 
 def timings(power):
     return pd.DataFrame({"method": growth.WEIGHTED, "rows": SIZES, "seconds": 1e-9 * SIZES**power})
 
 
-def test_a_run_that_matched_the_paper_would_reproduce_all_sixty_cells():
-    rows = []
-    for name in DATASETS:
-        paper = published_accuracies(datasets.load(name))["accuracy"]
-        rows += ledger.cell_claims(made_up(name, lambda s, m, r, paper=paper: paper.get((s, m), 0.1)))
-    assert [row.verdict for row in rows if row.primary] == ["reproduced"] * 60
-    assert [row.method for row in rows[-13:-7]] == [SVM, "Mean ball (veto)", WRSVM] * 2
+def test_a_run_that_matched_the_paper_would_reproduce_all_sixty_cells_and_its_gain():
+    rows = [row for name in DATASETS for row in ledger.cell_claims(as_published(name))]
+    counted = pd.DataFrame(row for row in rows if row.primary)
+    assert counted["verdict"].tolist() == ["reproduced"] * 60
+    assert counted["subject"].value_counts().to_dict() == {"baseline": 40, "method": 20}
     assert len({row.id for row in rows}) == len(rows)
-    assert {row.verdict for row in rows if "strict" in row.method} == {"not reproduced"}
+    table = pd.DataFrame(rows)
+    readings = table.query("dataset == 'iris' and reading != ''").groupby("claim", sort=False).size()
+    assert readings.tolist() == [2, 4, 8, 2, 4]
+
+    figure, caption = headline.across_readings(table)
+    plt.close(figure)
+    cells = printed("tables2and3").astype({"accuracy": float}).groupby("column")["accuracy"].mean()
+    gain = f"{cells['WR-SVM'] - cells[SVM]:+.2f}"
+    assert f"{gain} points in the paper, and from {gain} to {gain}" in caption
+    assert headline.across_readings(table[table["reading"] == ""]) is None
 
 
 def test_cells_are_judged_by_the_range_of_repeats_and_never_on_a_subsample():
@@ -49,14 +76,50 @@ def test_cells_are_judged_by_the_range_of_repeats_and_never_on_a_subsample():
     assert ledger.cell_claims(made_up("ionosphere", lambda s, m, r: 0.9)) == []
 
 
-@pytest.mark.parametrize(("gain", "verdict"), [(0.01, "reproduced"), (-0.01, "not reproduced")])
-def test_statements_follow_the_measurements(gain, verdict):
-    studies = {n: made_up(n, lambda s, m, r: 0.8 + gain * (m == WRSVM), shrink=1 - gain) for n in DATASETS}
-    rows = {row.claim: row for row in ledger.paper_claims(studies, timings(2.0 if gain > 0 else 5.0))}
-    for words in ("significantly more", "never less", "tighter", "time grows"):
-        assert {row.verdict for claim, row in rows.items() if words in claim} == {verdict}
-    assert rows["WR-SVM is never less accurate than the plain SVM"].measured == pytest.approx(gain)
-    assert rows["The weighted radius is always smaller than the mean's"].verdict == "not reproduced"
+@pytest.mark.parametrize(
+    ("fallback", "strict", "verdict"),
+    [(0.01, 0.01, "reproduced"), (0.01, -0.01, "depends on reading"), (-0.01, -0.01, "not reproduced")],
+)
+def test_statements_follow_the_measurements_under_all_readings(fallback, strict, verdict, monkeypatch):
+    for slow in ("synthetic_claims", "training_claims"):
+        monkeypatch.setattr(background, slow, list)
+
+    def accuracy(setting, method, repeat):
+        return 0.8 + ("eighted" in method) * (strict if "strict" in method else fallback)
+
+    studies = {name: made_up(name, accuracy, shrink=1 - fallback) for name in DATASETS}
+    judged = ledger.paper_claims(studies, timings(2.0 if fallback > 0 else 5.0))
+    assert len({row.id for row in judged}) == len(judged)
+    rows = {row.claim: row for row in judged if row.primary}
+
+    def verdicts(words):
+        return {row.verdict for claim, row in rows.items() if words in claim}
+
+    for words in ("significantly more", "never less", "WR-SVM beats"):
+        assert verdicts(words) == {verdict}
+    for words in ("tighter", "time grows", "Fewer points"):
+        assert verdicts(words) == {"reproduced" if fallback > 0 else "not reproduced"}
+    never_less = rows["WR-SVM is never less accurate than the plain SVM"]
+    assert never_less.measured == pytest.approx((fallback + strict) / 2)
+    assert never_less.headline == (verdict != "depends on reading")
+    assert verdicts("always smaller") == {"depends on reading" if fallback > 0 else "not reproduced"}
+    assert verdicts("Further rounds") == {"depends on reading"}
+
+
+def test_eq_17_fails_where_jungs_radius_passes_its_constant():
+    eq_12, eq_15, eq_17 = background.bound_claims(survey.counterexample().to_frame().T)
+    assert [row.verdict for row in (eq_12, eq_15, eq_17)] == ["reproduced", "reproduced", "not reproduced"]
+    assert eq_17.measured == pytest.approx(np.sqrt(2 * (1 - 1 / 20)))
+    assert "from 15 points" in eq_17.note
+
+
+def test_training_is_shorter_only_than_feature_weighting():
+    verdicts = {row.reading: row.verdict for row in background.training_claims()}
+    assert verdicts == {
+        "rival: SVM": "not reproduced",
+        "rival: mean ball": "not reproduced",
+        "rival: R-SVM": "reproduced",
+    }
 
 
 def test_table_4s_kernel_fsvm_counts_are_the_plain_svms():
@@ -64,9 +127,12 @@ def test_table_4s_kernel_fsvm_counts_are_the_plain_svms():
     odd = table.xs((RBF, "F-SVM"), level=("setting", "column"))
     assert odd["fits_svm"].all()
     assert (~table["fits_own"]).sum() == (~odd["fits_own"]).sum() == 9
-    assert [row.claim for row in ledger.arithmetic_claims() if row.verdict == "inconsistent"] == [
+    assert [row.claim for row in ledger.arithmetic_claims() if row.primary] == [
         "RBF F-SVM counts match their accuracies",
         "The accuracies repeat those of Tables 2 and 3",
+        "Table 4 shows more right answers for WR-SVM than for F-SVM",
+        "The synthetic set has more rows than the others",
+        "The datasets' dimensions are those of Table 1",
     ]
 
 

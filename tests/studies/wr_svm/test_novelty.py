@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
+from sklearn.metrics import roc_auc_score
 
 from svmlab import SVDD, WRSVMClassifier, datasets
 from svmlab.kernels import Kernel
 from svmlab.studies.teaching import toys
-from svmlab.studies.wr_svm import novelty
+from svmlab.studies.wr_svm import novelty, statements
 
 
 def test_the_scores_agree_with_the_estimators():
@@ -34,6 +35,21 @@ def test_a_distant_class_is_noticed_and_a_copy_of_a_known_one_is_not():
     auroc = scores[scores["detector"].isin(novelty.BALLS)].groupby("hidden")["auroc"].mean()
     assert auroc[["2", "3"]].min() > 0.99
     assert auroc[["0", "1"]].max() < 0.75
+
+
+def test_the_auroc_is_scikit_learns_even_with_ties():
+    rng = np.random.default_rng(0)
+    unseen, scores = rng.random(50) < 0.3, rng.integers(5, size=(50, 3))
+    np.testing.assert_allclose(novelty.auroc(unseen, scores), [roc_auc_score(unseen, s) for s in scores.T])
+
+
+def test_the_statement_on_anomalies_is_judged_for_each_weighting():
+    caught = {"Mean ball": 0.5, "Weighted ball": 0.6, novelty.DISTANCE_BALL: 0.4}
+    scores = pd.DataFrame(
+        {"dataset": d, "detector": n, "caught": c} for d in "abcdefg" for n, c in caught.items()
+    )
+    verdicts = [row.verdict for row in statements.anomaly_claims(scores, "")]
+    assert verdicts == ["depends on reading", "reproduced", "not reproduced"]
 
 
 def test_two_classes_are_refused():

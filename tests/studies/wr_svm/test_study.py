@@ -12,10 +12,12 @@ from sklearn.preprocessing import MinMaxScaler
 
 from svmlab import FSVMClassifier, WRSVMClassifier, datasets
 from svmlab.datasets import Dataset
+from svmlab.kernels import Kernel
 from svmlab.solvers import SMO
 from svmlab.studies.wr_svm import Plan, run_study, tables
-from svmlab.studies.wr_svm.fold import run_fold
-from svmlab.studies.wr_svm.plan import BALLS, FSVM, LINEAR, OWN, RBF, SOFT, SVM
+from svmlab.studies.wr_svm.fold import ruled_predictions, run_fold
+from svmlab.studies.wr_svm.plan import BALLS, DISTANCE, FSVM, LINEAR, OWN, RBF, SOFT, SVM, WRSVM
+from svmlab.studies.wr_svm.radii import class_radii
 
 SMALL = Plan(
     folds=3, linear_Cs=(0.1, 10), rbf_Cs=(0.3, 10), widths=(0.1, 2), fsvm_Cs=(30, 100), components=10
@@ -54,10 +56,22 @@ def test_the_shared_fits_score_as_the_public_estimators_do(name, tuning_rows):
         gamma = chosen.loc[(RBF, SVM), "width"] / X.var(axis=0).sum()
         for (center, rule), method in BALLS.items():
             row = chosen.loc[setting, method]
-            model = WRSVMClassifier(row["C"], kernel, gamma, center, rule, margin=margin, tol=1e-6).fit(
-                X, train.y
+            if center == DISTANCE:
+                continue
+            model = WRSVMClassifier(
+                row["C"],
+                kernel,
+                gamma,
+                center,
+                "veto" if rule == "veto" else "strict",
+                margin=margin,
+                tol=1e-6,
             )
-            right = (model.predict(X_test) == test.y) & (model.accepts(X_test) | (rule == "veto"))
+            model.fit(X, train.y)
+            right = (model.predict(X_test) == test.y) & (model.accepts(X_test) | (rule != "strict"))
+            plain = model.svm_scores(X_test).argmax(axis=1)
+            mendable = (model.classes_[plain] != test.y) & ~model.in_balls(X_test)[range(len(plain)), plain]
+            assert row["ceiling"] == pytest.approx(mendable.mean())
             assert row["accuracy"] == pytest.approx(right.mean()), (setting, method)
             if setting != SOFT:
                 counts = model.in_balls(X_test).sum(axis=1)
@@ -67,6 +81,32 @@ def test_the_shared_fits_score_as_the_public_estimators_do(name, tuning_rows):
             assert records["separable"]["separable"].tolist() == model.separable_.tolist()
     fsvm = FSVMClassifier(chosen.loc[(LINEAR, FSVM), "C"], tol=1e-2).fit(X, train.y)
     assert chosen.loc[(LINEAR, FSVM), "accuracy"] == pytest.approx(fsvm.score(X_test, test.y))
+
+
+def test_only_veto_awards_a_class_whose_score_is_negative():
+    scores = np.array([[2.0, 1, -1], [2, -1, -2], [-1, -2, -3]])
+    inside = np.array([[False, True, True], [False, True, False], [True, True, True]])
+    ruled = ruled_predictions(scores, inside)
+    assert (ruled["fallback"].tolist(), ruled["veto"].tolist()) == ([1, 0, 0], [1, 1, 0])
+    assert ruled["strict"][0] == 1
+    assert (ruled["strict"][1:] < 0).all()
+
+
+def test_distance_weights_follow_the_papers_words():
+    X = np.random.default_rng(0).exponential(size=(30, 3))
+    centre = np.average(X, axis=0, weights=np.linalg.norm(X - X.mean(axis=0), axis=1))
+    radius = class_radii(X, np.zeros(30), Kernel("linear"))[DISTANCE].item()
+    assert radius == pytest.approx(np.linalg.norm(X - centre, axis=1).max())
+
+
+def test_leaving_out_the_extras_moves_none_of_the_papers_methods():
+    plan = replace(SMALL, repeats=2, fsvm_Cs=(100,))
+    whole, lean = (run_study(datasets.load("iris"), replace(plan, extra_repeats=n)) for n in (None, 1))
+    pd.testing.assert_frame_equal(*(s.fold_accuracies().drop(columns=FSVM, level=1) for s in (whole, lean)))
+    assert lean.scores.query("repeat == 1")["chosen"].all()
+    assert lean.repeat_means()[RBF, FSVM].isna().tolist() == [False, True]
+    added = (whole.fold_accuracies(optimistic=True) - whole.fold_accuracies()).loc[0, (LINEAR, WRSVM)].mean()
+    assert lean.summary().eval("optimistic - accuracy")[LINEAR, WRSVM] == pytest.approx(added)
 
 
 def test_the_search_and_the_optimistic_score_are_scikit_learns():
