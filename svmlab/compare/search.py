@@ -53,7 +53,7 @@ def search(
     failures : list, optional
         As for `maximise`.
     """
-    if not model.space or not folds:
+    if not model.space or not folds or (try_defaults and trials == 1):
         return {}
 
     def objective(settings: dict[str, Any]) -> float:

@@ -88,7 +88,8 @@ def _count_sums(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     if math.factorial(k) * k > _BATCH_CELLS:
         return None
     places = np.array(list(itertools.permutations(range(k))))
-    sums, chances = rows[:1], np.ones(1)
+    sums = rows[:1]
+    chances: np.ndarray = np.ones(1)
     for row in rows[1:]:
         if len(sums) * places.size > _BATCH_CELLS:
             return None

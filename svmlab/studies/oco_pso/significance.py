@@ -21,7 +21,7 @@ def one_split_tests(study: Study) -> pd.DataFrame:
         Indexed by metric and model. The paper's tests across bootstrap replicates give ``difference``
         (model minus OCO-PSO), ``cohens_d``, ``effect``, ``p_holm`` and ``p_wilcoxon_holm``. ``low`` and
         ``high`` bound the bootstrap's 95% interval. ``p_unadjusted`` is McNemar's test for accuracy,
-        DeLong's for a two-class ROC-AUC and else the bootstrap's; ``p_valid`` adds Holm's correction.
+        DeLong's for a two-class ROC-AUC and else a permutation test; ``p_valid`` adds Holm's correction.
     """
     table = study.bootstrap.replicate_tests(PRINTED).set_index(["metric", "model"])
     y, predictions = study.split.y_test, study.fits["predictions"]
