@@ -215,8 +215,10 @@ class _Fold:
         rough = clone(model).set_params(max_iter=_FSVM_SEARCH_STEPS)
         totals = np.array(plan.fsvm_Cs)
         hits = np.zeros((2, len(totals)))
+        # One inner fold of a long table holds out hundreds of rows, enough to choose among so few values.
+        inner = self.inner if self.tunes_on_all else self.inner[:1]
         with self._timed(setting, "Search for F-SVM's C"):
-            for rows, held_out in self.inner if len(totals) > 1 else ():
+            for rows, held_out in inner if len(totals) > 1 else ():
                 points = np.vstack([X[held_out], self.X_test])
                 models = rough.fit_path(X[rows], codes[rows], (totals / len(rows)).tolist())
                 hits += self._hits(np.array([fitted.predict(points) for fitted in models]), held_out)
