@@ -37,12 +37,16 @@ class OCOPSOClassifier(SwarmParameters, KernelClassifier):
         The most iterations; by default 100 for ``printed`` and 20,000 for ``refined``.
     variant : {"refined", "printed"}
         ``printed`` is the paper's Algorithms 1 to 3. It ends far from the optimum, and says so with a
-        ``ConvergenceWarning``. ``refined`` stops once it is provably within ``fitness_tol`` of the optimum.
-        Plain PSO is ``printed`` with ``oco=False``.
+        ``ConvergenceWarning``. ``refined`` stops once it is provably within ``fitness_tol`` of the optimum,
+        which it reaches by SMO's steps. Plain PSO is ``printed`` with ``oco=False``.
     random_state : int, RandomState or None
         A seed gives the same model at any thread count.
     kernel, degree, coef0, class_weight, multiclass
         As in :class:`~svmlab.SVC`.
+    projection : {"oco", "iteration"}
+        Project onto the equality constraint after each round of OCO, or in every iteration too.
+    feasible_start, kkt_screen : bool
+        Two more readings of the paper, as in :class:`~svmlab.solvers.OCOPSO`.
     **parameters
         The keywords of :class:`~svmlab.solvers.SwarmParameters`: the paper's Tables 3 and 4, and a switch
         for each OCO operator and each change that ``refined`` makes.
@@ -67,6 +71,9 @@ class OCOPSOClassifier(SwarmParameters, KernelClassifier):
     coef0: float = 0.0
     class_weight: Any = None
     multiclass: str = "ovo"
+    projection: str = "oco"
+    feasible_start: bool = False
+    kkt_screen: bool = False
 
     @property
     def history_(self) -> list[list[dict[str, float]]]:
@@ -78,7 +85,10 @@ class OCOPSOClassifier(SwarmParameters, KernelClassifier):
         seed: Any = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        shared = {field.name: getattr(self, field.name) for field in fields(SwarmParameters)}
+        names = [field.name for field in fields(SwarmParameters)]
+        shared = {
+            name: getattr(self, name) for name in (*names, "projection", "feasible_start", "kkt_screen")
+        }
         return OCOPSO(self.n_particles, self.max_iter, self.variant, seed, **shared)
 
     def _solve_all(

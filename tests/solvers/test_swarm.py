@@ -24,11 +24,13 @@ def qp_optimum(problem):
     ]
 
 
-def naive_pso(problem, size, iterations, seed):
+def naive_pso(problem, size, iterations, seed, projection="oco", feasible_start=False, kkt_screen=False):
     """Algorithms 1 and 2 without OCO, line by line, on the solver's random numbers."""
     rng, C, y = np.random.default_rng(seed).spawn(2)[0], problem.upper[0], problem.y
     positives, negatives = np.flatnonzero(y > 0), np.flatnonzero(y < 0)
     alphas = C * rng.random((size, problem.n))
+    if feasible_start:
+        alphas = np.array([problem.project(alpha) for alpha in alphas])
     velocities, pbests, gbest = (
         np.zeros_like(alphas),
         alphas.copy(),
@@ -41,11 +43,17 @@ def naive_pso(problem, size, iterations, seed):
                 place, swapped = divmod(int(a * 2 * len(positives)), 2)
                 j1, j2 = [negatives[int(b * len(negatives))], positives[place]][:: -1 if swapped else 1]
                 low, high = max(0, alpha[j2] - alpha[j1]), min(C, C + alpha[j2] - alpha[j1])
+                slope = problem.gradient(alpha)[[j1, j2]].sum()
+                room = high - alpha[j2] if slope < 0 else alpha[j2] - low
+                if kkt_screen and not (abs(slope) > 0.5 and room > 1e-12):
+                    continue
                 v[j2] = w * v[j2] + 2 * r1 * (pbest[j2] - alpha[j2]) + 2 * r2 * (gbest[j2] - alpha[j2])
                 v[j2] = np.clip(v[j2], -0.25 * C, 0.25 * C)
                 new = np.clip(alpha[j2] + v[j2], low, high)
                 alpha[j1] += y[j1] * y[j2] * (alpha[j2] - new)
                 alpha[j2] = new
+            if projection == "iteration":
+                alpha[:] = np.clip(alpha - y * (y @ alpha) / len(y), 0, C)
             if problem.objective(alpha) < problem.objective(pbest):
                 pbest[:] = alpha
             if problem.objective(alpha) < problem.objective(gbest):
@@ -58,6 +66,47 @@ def test_plain_pso_follows_the_printed_pseudocode(n):
     problem = make_problem(n)
     solution = OCOPSO(5, 8, "printed", 3, oco=False).solve(problem)
     assert_allclose(solution.alpha, naive_pso(problem, 5, 8, 3), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "reading", [{"projection": "iteration"}, {"feasible_start": True}, {"kkt_screen": True}], ids=str
+)
+def test_each_reading_follows_its_pseudocode(reading):
+    problem = make_problem()
+    alpha = OCOPSO(5, 8, "printed", 3, oco=False, tol=0.5, **reading).solve(problem).alpha
+    assert_allclose(alpha, naive_pso(problem, 5, 8, 3, **reading), atol=1e-9)
+    assert np.abs(alpha - naive_pso(problem, 5, 8, 3)).max() > 0.01
+
+
+def test_projecting_at_each_iteration_meets_the_equality_and_keeps_the_books():
+    problem = make_problem(120)
+    literal, projected = (
+        OCOPSO(20, 59, "printed", 0, projection=when).solve(problem) for when in ("oco", "iteration")
+    )
+    assert abs(problem.y @ projected.alpha) < 1e-8 < 1e-3 < abs(problem.y @ literal.alpha)
+    assert projected.history[-1]["dual_objective"] == pytest.approx(-problem.objective(projected.alpha))
+
+
+def test_a_solver_pickled_without_the_readings_takes_the_literal_one():
+    stored = OCOPSO(5, 8, "printed", 3)
+    for name in ("projection", "feasible_start", "kkt_screen"):
+        del vars(stored)[name]
+    problem = make_problem()
+    assert_array_equal(stored.solve(problem).alpha, OCOPSO(5, 8, "printed", 3).solve(problem).alpha)
+
+
+@pytest.mark.parametrize("name", ["y", "p", "upper", "matrix"])
+def test_a_problem_whose_parts_do_not_fit_is_refused(name):
+    problem = make_problem()
+    setattr(problem, name, getattr(make_problem(20), name))
+    with pytest.raises(ValueError, match="45 rows"):
+        OCOPSO(variant="printed").solve(problem)
+
+
+@pytest.mark.parametrize("start", [np.zeros(44), np.zeros((45, 1)), np.full(45, np.nan)])
+def test_a_bad_start_is_refused(start):
+    with pytest.raises(ValueError, match="alpha"):
+        OCOPSO().solve(make_problem(), start)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -187,6 +236,8 @@ def test_support_vectors_are_counted_by_size():
         {"social": np.nan},
         {"oco": "false"},
         {"bias": "median"},
+        {"projection": "always"},
+        {"kkt_screen": "no"},
     ],
 )
 def test_a_bad_parameter_is_refused_by_name(bad):

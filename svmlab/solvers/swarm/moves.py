@@ -2,6 +2,9 @@
 
 A particle is a whole vector α. It carries its score s = −y∘∇L(α), the bias that would put each row
 exactly on its margin. Moving y_i·α_i by t lowers s by t·K_i, so a pair step costs two kernel rows.
+
+A swarm turns a difference in the last bit into another flight, so no sum here is left for the compiler to
+reorder: each is taken in the same order at any vector width. Nothing here checks shapes; the solver does.
 """
 
 from typing import Any, NamedTuple
@@ -14,6 +17,8 @@ from svmlab._native.simd import VECTOR_BYTES, compiled_leaf, inlined, load, stor
 # A fitness must fall by more than rounding before it displaces the global best.
 _ROUNDING = 1e-14
 _FLAT_CURVATURE = 1e-12
+# Shorter rows take a scalar loop, which rounds differently, on every processor alike.
+_WIDEST_VECTOR = 32
 
 
 class Landscape(NamedTuple):
@@ -26,6 +31,8 @@ class Landscape(NamedTuple):
     upper: np.ndarray
     positives: np.ndarray
     negatives: np.ndarray
+    delta: float = 0.0
+    row_sums: np.ndarray = np.empty(0)  # of the kernel; needed only to project at each iteration
 
 
 class Swarm(NamedTuple):
@@ -49,6 +56,8 @@ class Dynamics(NamedTuple):
     social: float
     max_velocity: float
     exact_steps: int
+    least_violation: float = 0.0  # a pair that violates the KKT conditions by less stays; 0 moves all
+    project: bool = False
 
 
 @inlined
@@ -79,7 +88,7 @@ def move_pair(alpha: np.ndarray, y: np.ndarray, upper: np.ndarray, j1: int, j2: 
 def _shift_score(score: np.ndarray, kernel: np.ndarray, pairs: np.ndarray, steps: np.ndarray) -> None:
     """Account for y·α rising by ``steps`` at each pair's first row and falling at its second."""
     n, width = len(score), VECTOR_BYTES // 8
-    if n < width:
+    if n < _WIDEST_VECTOR:
         for m in range(len(steps)):
             for t in range(n):
                 score[t] -= steps[m] * (kernel[pairs[m, 0], t] - kernel[pairs[m, 1], t])
@@ -93,6 +102,20 @@ def _shift_score(score: np.ndarray, kernel: np.ndarray, pairs: np.ndarray, steps
         for m in range(len(steps)):
             stretch -= steps[m] * (load(kernel, pairs[m, 0] * n + t) - load(kernel, pairs[m, 1] * n + t))
         store(score, t, stretch)
+
+
+@inlined
+def _pair_violation(land: Landscape, swarm: Swarm, k: int, i: int, j: int, moved: int) -> float:
+    """How fast L can fall along the pair (i, j), given the ``moved`` steps that the score still lacks."""
+    alpha, y, upper, kernel, pairs = swarm.position[k], land.y, land.upper, land.kernel, swarm.moved_pairs
+    slope = swarm.score[k, i] - swarm.score[k, j]
+    for m in range(moved):
+        a, b = pairs[m, 0], pairs[m, 1]
+        slope -= swarm.moved_by[m] * ((kernel[i, a] - kernel[i, b]) - (kernel[j, a] - kernel[j, b]))
+    rising, falling = (i, j) if slope > 0 else (j, i)
+    can_rise = alpha[rising] < upper[rising] if y[rising] > 0 else alpha[rising] > 0
+    can_fall = alpha[falling] > 0 if y[falling] > 0 else alpha[falling] < upper[falling]
+    return abs(slope) if can_rise and can_fall else 0.0
 
 
 @compiled_leaf
@@ -111,6 +134,11 @@ def paired_coordinate_exploitation(
         pick = int(draws[m, 0] * 2 * len(positives))
         positive, negative = positives[pick >> 1], negatives[int(draws[m, 1] * len(negatives))]
         j1, j2 = (positive, negative) if pick & 1 else (negative, positive)
+        if (
+            dynamics.least_violation
+            and _pair_violation(land, swarm, k, j1, j2, moved) <= dynamics.least_violation
+        ):
+            continue
         pull = (
             dynamics.inertia * velocity[j2]
             + dynamics.cognitive * draws[m, 2] * (pbest[j2] - alpha[j2])
@@ -123,6 +151,31 @@ def paired_coordinate_exploitation(
         moved += step != 0.0
     _shift_score(swarm.score[k], land.kernel, pairs[:moved], steps[:moved])
     return 2 * moved
+
+
+@compiled_leaf
+def project_and_clip_particle(land: Landscape, alpha: np.ndarray, score: np.ndarray) -> int:
+    """§3.1: project α onto the hyperplane and clip it, keeping its score. Returns the kernel rows used."""
+    y, upper, n = land.y, land.upper, len(land.y)
+    excess, size = -land.delta, 0.0
+    for t in range(n):
+        excess += y[t] * alpha[t]
+        size += alpha[t]
+    if abs(excess) <= _ROUNDING * size:
+        return 0
+    # Every y·α falls by the same shift, which the row sums account for; only clipped rows cost more.
+    shift, rows = excess / n, 1
+    for t in range(n):
+        score[t] += shift * land.row_sums[t]
+    for i in range(n):
+        projected = alpha[i] - shift * y[i]
+        alpha[i] = min(max(projected, 0.0), upper[i])
+        if alpha[i] != projected:
+            step, row = y[i] * (alpha[i] - projected), land.kernel[i]
+            for t in range(n):
+                score[t] -= step * row[t]
+            rows += 1
+    return rows
 
 
 @inlined
@@ -165,16 +218,17 @@ def exact_pair_steps(land: Landscape, alpha: np.ndarray, score: np.ndarray, coun
     return 2 * count
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled_leaf
 def _fitness(alpha: np.ndarray, score: np.ndarray, y: np.ndarray, p: np.ndarray) -> float:
     """Eq. 4, in O(n) from the score."""
-    total = 0.0
+    # Four sums hide the latency of an addition.
+    a = b = c = d = 0.0
     for t in range(len(y)):
-        total += alpha[t] * (p[t] - y[t] * score[t])
-    return 0.5 * total
+        a, b, c, d = b, c, d, a + alpha[t] * (p[t] - y[t] * score[t])
+    return 0.5 * ((a + b) + (c + d))
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled_leaf
 def evaluate(land: Landscape, swarm: Swarm, start: int, stop: int) -> None:
     """Compute the score and fitness of particles ``start`` to ``stop`` from their positions."""
     kernel, y, p, position, n = land.kernel, land.y, land.p, swarm.position, len(land.y)
@@ -208,6 +262,8 @@ def fly(land: Landscape, swarm: Swarm, dynamics: Dynamics, draws: np.ndarray, le
     position, score, fitness, rows = swarm.position, swarm.score, swarm.fitness, 0
     for k in range(len(draws)):
         rows += paired_coordinate_exploitation(land, swarm, k, dynamics, draws[k])
+        if dynamics.project:
+            rows += project_and_clip_particle(land, position[k], score[k])
         rows += exact_pair_steps(land, position[k], score[k], dynamics.exact_steps)
         fitness[k] = _fitness(position[k], score[k], land.y, land.p)
         if fitness[k] < swarm.pbest_fitness[k]:

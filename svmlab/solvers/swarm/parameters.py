@@ -171,9 +171,10 @@ _RULES = (
         "True or False",
         lambda v: isinstance(v, bool | np.bool_),
         "oco selective_activation energy_redistribution peer_learning leader_learning elitism "
-        "sparse_start exact_projection kkt_stop",
+        "sparse_start exact_projection kkt_stop feasible_start kkt_screen",
     ),
-    ("'hinge' or 'mean'", lambda v: v in ("hinge", "mean"), "bias"),
+    ("'hinge' or 'mean'", lambda v: isinstance(v, str) and v in ("hinge", "mean"), "bias"),
+    ("'oco' or 'iteration'", lambda v: isinstance(v, str) and v in ("oco", "iteration"), "projection"),
 )
 
 

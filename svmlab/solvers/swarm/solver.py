@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmlab._native.threads import run_in_slices, stop_if_abandoned
+from svmlab.solvers.certificate import checked_alpha
 from svmlab.solvers.problem import DualProblem, Solution
 from svmlab.solvers.swarm import oco
 from svmlab.solvers.swarm.moves import Dynamics, Landscape, Swarm, evaluate, fly, move_pair, optimality
@@ -36,11 +37,19 @@ class OCOPSO(SwarmParameters):
         The most iterations; by default 100 for ``printed`` and 20,000 for ``refined``.
     variant : {"refined", "printed"}
         ``printed`` is Algorithms 1 to 3 as published, and does not reach the optimum. ``refined`` adds
-        ``sparse_start``, ``exact_projection``, ``exact_steps``, ``leader_steps`` and ``kkt_stop``, and does.
+        ``sparse_start``, ``exact_projection``, ``exact_steps``, ``leader_steps`` and ``kkt_stop``, and does:
+        by its exact steps, which are SMO's.
     random_state : int or None
         The seed.
     record_positions : bool
         Add ``positions`` to each row of the history: one row a particle, and gbest last.
+    projection : {"oco", "iteration"}
+        When a particle is projected onto the hyperplane and clipped: after a round of OCO, as the paper's
+        listings have it, or also after its moves in every iteration, as its text does.
+    feasible_start : bool
+        Move each particle from its draw of U(0, C) to the nearest feasible point.
+    kkt_screen : bool
+        Move a drawn pair only if it violates the KKT conditions by more than ``tol``.
     **parameters
         The keywords of :class:`~svmlab.solvers.SwarmParameters`: Tables 3 and 4, and a switch for each
         operator and each change.
@@ -58,6 +67,9 @@ class OCOPSO(SwarmParameters):
     random_state: int | None = None
     _: KW_ONLY
     record_positions: bool = False
+    projection: str = "oco"
+    feasible_start: bool = False
+    kkt_screen: bool = False
 
     def __repr__(self) -> str:
         changed = (f.name for f in fields(self) if getattr(self, f.name) != f.default)
@@ -65,9 +77,10 @@ class OCOPSO(SwarmParameters):
 
     def solve(self, problem: DualProblem, start: np.ndarray | None = None) -> Solution:
         """Fly the swarm and return gbest. Given ``start``, the swarm begins at that α and around it."""
-        settings = SimpleNamespace(**resolve(vars(self)))
+        settings = SimpleNamespace(**resolve({f.name: getattr(self, f.name) for f in fields(self)}))
         if not np.isfinite(problem.upper).all():
             raise ValueError("OCO-PSO scales its moves by C, so C must be finite. Use SVC for a hard margin.")
+        start = None if start is None else checked_alpha(problem, start)
         flight = _Flight(problem, settings)
         flight.launch(start)
         stalled = 0
@@ -92,8 +105,8 @@ class _Flight:
 
     def __init__(self, problem: DualProblem, settings: SimpleNamespace) -> None:
         self.began, self.problem, self.settings = perf_counter(), problem, settings
-        self.land = land = _landscape(problem)
-        self.rows_used = 0
+        self.land = land = _landscape(problem, settings.projection == "iteration")
+        self.rows_used = len(land.row_sums)
         self.history: list[dict[str, Any]] = []
         # OCO has its own stream, so that PSO with and without it makes the same draws.
         self.rng, self.oco_rng = np.random.default_rng(settings.random_state).spawn(2)
@@ -123,7 +136,7 @@ class _Flight:
         land, swarm = self.land, self.swarm
         if start is None and not self.settings.sparse_start:
             self.particles[:] = self.rng.random(self.particles.shape) * land.upper
-            if self.settings.exact_projection:
+            if self.settings.exact_projection or self.settings.feasible_start:
                 self._project_exactly()
         else:
             self.particles[:] = self.problem.project(np.zeros(self.problem.n) if start is None else start)
@@ -145,7 +158,8 @@ class _Flight:
         inertia = s.inertia[0] + (s.inertia[1] - s.inertia[0]) * iteration / s.max_iter
         # Fixed types, so that social=2 needs no compilation of its own.
         pulls = float(s.cognitive), float(s.social)
-        dynamics = Dynamics(float(inertia), *pulls, float(s.max_velocity), int(s.exact_steps))
+        constraints = float(s.tol) if s.kkt_screen else 0.0, s.projection == "iteration"
+        dynamics = Dynamics(float(inertia), *pulls, float(s.max_velocity), int(s.exact_steps), *constraints)
         draws = self.rng.random((s.n_particles, s.local_steps, 4))
         self.rows_used += fly(self.land, self.swarm, dynamics, draws, int(s.leader_steps))
 
@@ -209,9 +223,12 @@ class _Flight:
         return interval[0] + rng.random() * (interval[1] - interval[0])
 
 
-def _landscape(problem: DualProblem) -> Landscape:
-    kernel = np.ascontiguousarray(problem.matrix.dense(needed_by="OCO-PSO"))
-    y, upper = problem.y, problem.upper
+def _landscape(problem: DualProblem, with_row_sums: bool) -> Landscape:
+    """Lay a problem out for the compiled moves, which check no bounds: its arrays may have been replaced."""
+    kernel = np.require(problem.matrix.dense(needed_by="OCO-PSO"), np.float64, ["C", "W"])
+    if kernel.shape != (problem.n, problem.n):
+        raise ValueError(f"The problem has {problem.n} rows, but its kernel matrix has shape {kernel.shape}.")
+    diagonal, y, p, upper = (problem.vector(getattr(problem, v), v) for v in ("diagonal", "y", "p", "upper"))
     if problem.scale != 1:
         kernel = problem.scale * kernel
     used = np.flatnonzero(upper > 0)
@@ -221,4 +238,5 @@ def _landscape(problem: DualProblem) -> Landscape:
     if not all(map(len, sides)):
         # A ball has one class. Eq. 6 covers pairs of the same class, so any two halves will do.
         sides = used[::2].copy(), used[1::2].copy()
-    return Landscape(kernel, problem.diagonal, y, problem.p, upper, *sides)
+    row_sums = kernel.sum(axis=1) if with_row_sums else np.empty(0)
+    return Landscape(kernel, diagonal, y, p, upper, sides[0], sides[1], float(problem.delta), row_sums)
