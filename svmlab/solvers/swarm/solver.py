@@ -14,13 +14,13 @@ from svmlab.solvers.swarm import oco
 from svmlab.solvers.swarm.moves import Dynamics, Landscape, Swarm, evaluate, fly, move_pair, optimality
 from svmlab.solvers.swarm.parameters import SwarmParameters, resolve
 
-_SUPPORT_THRESHOLD = 1e-5
+SUPPORT_THRESHOLD = 1e-5
 _FEASIBLE = 1e-12
 
 
 def count_support(alpha: np.ndarray) -> int:
     """Count the multipliers above 1e-5 in size: the reading of "support vector" used for every solver."""
-    return int(np.count_nonzero(np.abs(alpha) > _SUPPORT_THRESHOLD))
+    return int(np.count_nonzero(np.abs(alpha) > SUPPORT_THRESHOLD))
 
 
 @dataclass(eq=False, repr=False)
@@ -205,7 +205,7 @@ class _Flight:
     def solution(self) -> Solution:
         """Line 21: gbest, and its bias if that is to be the mean over support vectors."""
         alpha, score = self.swarm.position[-1].copy(), self.swarm.score[-1]
-        support = alpha > _SUPPORT_THRESHOLD
+        support = alpha > SUPPORT_THRESHOLD
         bias = float(score[support].mean()) if self.settings.bias == "mean" and support.any() else None
         return Solution(alpha, bias=bias, history=self.history, n_iter=self.history[-1]["iteration"])
 

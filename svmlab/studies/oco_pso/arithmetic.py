@@ -5,13 +5,20 @@ Each gives the benefit of the doubt: a printed figure may have been rounded or c
 
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from svmlab.studies.oco_pso.published import OCO_PSO, printed, printed_figures, published_results
+from svmlab.studies.oco_pso.published import (
+    OCO_PSO,
+    SECTION_7_DATASETS,
+    printed,
+    printed_figures,
+    published_results,
+)
 
 N_REPLICATES = 1000
 _TABLE_5_METRICS = ["accuracy", "f1", "mcc"]
@@ -145,19 +152,53 @@ def _repeated_figures() -> Iterator[Check]:
             )
 
 
-def _confusion_matrices() -> Iterator[Check]:
+def _rows_of_metrics() -> Iterator[tuple[str, str, str, dict[str, str], int, float]]:
+    """Yield source, dataset, method, figures, test size and minority share for Tables 8 and 14."""
     shapes = _shapes()
     for number, metrics in [(8, ["accuracy", "mcc"]), (14, [*_TABLE_5_METRICS, "precision", "recall"])]:
         for _, row in printed(f"table{number}").iterrows():
             shape = shapes.loc[row["dataset"]]
             share = shape["minority"] / (shape["minority"] + shape["majority"])
-            exists = confusion_matrix_exists(row[metrics].to_dict(), shape["implied"], share)
-            figures = ", ".join(f"{in_words(metric)} {row[metric]}" for metric in metrics)
-            finding = (
-                f"{'A' if exists else 'No'} confusion matrix of {shape['implied']} rows, {share:.0%} of them "
-                f"in the smaller class, gives {row['method']}'s {figures}."
+            yield (
+                f"Table {number}",
+                row["dataset"],
+                row["method"],
+                row[metrics].to_dict(),
+                shape["implied"],
+                share,
             )
-            yield Check("confusion matrix", f"Table {number}", row["dataset"], row["method"], finding, exists)
+
+
+def _confusion_matrices() -> Iterator[Check]:
+    for source, dataset, method, figures, size, share in _rows_of_metrics():
+        exists = confusion_matrix_exists(figures, size, share)
+        listed = ", ".join(f"{in_words(metric)} {figure}" for metric, figure in figures.items())
+        finding = (
+            f"{'A' if exists else 'No'} confusion matrix of {size} rows, {share:.0%} of them "
+            f"in the smaller class, gives {method}'s {listed}."
+        )
+        yield Check("confusion matrix", source, dataset, method, finding, exists)
+
+
+@cache
+def impossible_figures() -> dict[tuple[str, str, str, str], str]:
+    """Return the reason for each impossible figure, by source, dataset, method and statistic.
+
+    Where no confusion matrix gives a row, these are the figures without which one does, unless another
+    table confirms them.
+    """
+    everywhere, found = printed_figures(), {}
+    for source, dataset, method, figures, size, share in _rows_of_metrics():
+        if confusion_matrix_exists(figures, size, share):
+            continue
+        elsewhere = everywhere.query("dataset == @dataset and method == @method and source != @source")
+        for statistic, figure in figures.items():
+            rest = {name: value for name, value in figures.items() if name != statistic}
+            again = elsewhere.loc[elsewhere["statistic"] == statistic, "value"].to_numpy(dtype=float)
+            if confusion_matrix_exists(rest, size, share) and not _prints_as(again, figure).any():
+                listed = ", ".join(f"{in_words(name)} {value}" for name, value in rest.items())
+                found[source, dataset, method, statistic] = f"no confusion matrix gives it with {listed}"
+    return found
 
 
 def _differences() -> Iterator[Check]:
@@ -222,6 +263,22 @@ def _summaries() -> Iterator[Check]:
     finding = f"The counts give {reduction:.1f}% fewer support vectors on average, and the text {figure}%."
     yield Check("mean reduction", "Section 6.2", "all", OCO_PSO, finding, bool(_prints_as(reduction, figure)))
 
+    own = results.xs(OCO_PSO, level="method")
+    minutes, figure = own["fit_seconds"].min() / 60, stated["shortest_minutes"]
+    finding = f"The shortest training takes {minutes:.1f} minutes in Table 7, and {figure} in the text."
+    yield Check(
+        "shortest time", "Table 7, Section 6.4", "all", OCO_PSO, finding, bool(_prints_as(minutes, figure))
+    )
+
+    largest, bound = (
+        own.loc[list(SECTION_7_DATASETS), "equality_violation"].max(),
+        float(stated["largest_violation"]),
+    )
+    finding = (
+        f"The text has three datasets' violations under {bound:.0%}, and Table 7 has up to {largest:.3f}."
+    )
+    yield Check("small violations", "Table 7, Section 7", "all", OCO_PSO, finding, largest < bound)
+
 
 def arithmetic_checks() -> pd.DataFrame:
     """Run every check of the paper against itself.
@@ -233,3 +290,28 @@ def arithmetic_checks() -> pd.DataFrame:
     """
     families = (_datasets, _repeated_figures, _confusion_matrices, _differences, _rankings, _summaries)
     return pd.DataFrame([check for family in families for check in family()])
+
+
+def faults() -> pd.DataFrame:
+    """Group the failed checks by their cause.
+
+    Returns
+    -------
+    DataFrame
+        A row a fault: ``kind, dataset, method, source, finding``, and the number of failed ``checks``.
+    """
+    failed = arithmetic_checks().query("not consistent")
+    kind = failed["kind"].replace(
+        {"^(repeated .*|confusion matrix)$": "agreement among its figures", "^sign of .*": "sign of Δ"},
+        regex=True,
+    )
+    failed = failed.assign(kind=kind)
+    failed.loc[kind.isin(["sign of Δ", "size of Δ", "always ahead"]), ["dataset", "method"]] = ["all", ""]
+
+    def sources(each: pd.Series) -> str:
+        return ", ".join(dict.fromkeys(", ".join(each).split(", ")))
+
+    groups = failed.groupby(["kind", "dataset", "method"], sort=False)
+    return groups.agg(
+        source=("source", sources), finding=("finding", " ".join), checks=("kind", "size")
+    ).reset_index()

@@ -10,6 +10,9 @@ import pandas as pd
 DATASETS = ("diabetes", "agri_yield", "ionosphere", "sonar", "imbalanced")
 """The paper's datasets, in the order of its Table 1."""
 
+SECTION_7_DATASETS = ("ionosphere", "sonar", "agri_yield")
+"""The three on which its conclusions rest."""
+
 OCO_PSO = "OCO-PSO"
 """The name of the paper's own column."""
 

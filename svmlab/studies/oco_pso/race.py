@@ -32,7 +32,7 @@ HEAD_START_SHARE = 0.25
 """The share of its steps that SMO takes before it hands over to a swarm."""
 
 EFFORT = {
-    "quick": {"seeds": 3, "trials": 10, "stretch": 3, "splits": 5},
+    "quick": {"seeds": 2, "trials": 4, "stretch": 2, "splits": 3},
     "full": {"seeds": 5, "trials": 50, "stretch": 10, "splits": 15},
 }
 """By profile: seeds an entrant, tuning trials, a tuned run's length over a trial's, and multiclass splits."""

@@ -1,7 +1,7 @@
 """Everything that the book measures on one dataset: both protocols, and the fits at the paper's settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -28,9 +28,16 @@ from svmlab.compare.protocol import Budget, Comparison, sound_budget, sound_prot
 from svmlab.datasets import Dataset
 from svmlab.estimators.svc import SVC
 from svmlab.harness import store
+from svmlab.harness.parallel import run_tasks
 from svmlab.preprocessing.pipeline import Preprocessor
-from svmlab.studies.oco_pso import ablation
-from svmlab.studies.oco_pso.one_split import calibration, chosen_settings, published_protocol, repeat
+from svmlab.studies.oco_pso import ablation, readings
+from svmlab.studies.oco_pso.one_split import (
+    Settings,
+    calibration,
+    chosen_settings,
+    published_protocol,
+    repeat,
+)
 from svmlab.studies.oco_pso.published import DATASETS, OCO_PSO, published_settings
 from svmlab.studies.oco_pso.split import PAPER_SEED, published_split, rows_used
 
@@ -38,11 +45,15 @@ BASELINES = (SVC_LABEL, SGD, TREE, FOREST)
 OPTIMUM = "Exact optimum"
 """The problem that OCO-PSO is given, at its C and γ, solved exactly."""
 
+_READINGS = "readings, "
 _SWARMS = (PRINTED, REFINED, PSO)
-_PUBLISHED_BUDGETS = {"quick": Budget(10, trials=4, folds=3), "full": Budget(40, trials=40, folds=10)}
+_PUBLISHED_BUDGETS = {"quick": Budget(3, trials=2, folds=2), "full": Budget(20, trials=40, folds=10)}
+_QUICK_SOUND_BUDGET = Budget(3, trials=2, folds=2)
+# A stand-in tests nothing, so it is not worth the paper's search.
+_STAND_IN_BUDGET = Budget(10, trials=10, folds=3)
 _MAX_ROWS = {"quick": 800, "full": 2000}
 # We cannot be sure of having the paper's rows, so its figures are compared with other splits too.
-_ROWS_UNCERTAIN = ("agri_yield", "diabetes")
+ROWS_UNCERTAIN = ("agri_yield", "diabetes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +78,9 @@ class Study:
         Each model's Brier score after Platt scaling.
     sound : Comparison
         The sound protocol.
+    readings : dict of DataFrame
+        On the paper's datasets, the fits under each reading, which `svmlab.studies.oco_pso.versions` reads.
+    profile : str
     """
 
     data: Dataset
@@ -79,11 +93,18 @@ class Study:
     resplits: pd.DataFrame
     brier: pd.Series
     sound: Comparison
+    readings: dict[str, pd.DataFrame] = field(default_factory=dict)
+    profile: str = "quick"
 
     @property
     def in_paper(self) -> bool:
         """Whether the paper reports on this dataset."""
         return _in_paper(self.data)
+
+    @property
+    def can_test(self) -> bool:
+        """Whether these are data of the paper's, and neither a stand-in nor a subsample."""
+        return _can_test(self.data)
 
     @property
     def used(self) -> Dataset:
@@ -192,26 +213,37 @@ def reproduce(
     max_rows : int, optional
         A larger dataset is subsampled to this: at most 800 rows in "quick", and 2,000 in "full".
     """
-    sound = _with(sound_budget(profile), splits=splits)
-    budget = _with(_PUBLISHED_BUDGETS[profile], trials=trials, folds=folds)
+    sound, budget = sound_budget(profile), _PUBLISHED_BUDGETS[profile]
+    if profile == "quick":
+        sound = _QUICK_SOUND_BUDGET
+    elif data.stand_in:
+        budget = _STAND_IN_BUDGET
+    sound, budget = _with(sound, splits=splits), _with(budget, trials=trials, folds=folds)
     data = data.subsample(_affordable_rows(data, profile) if max_rows is None else max_rows)
     split = published_split(data)
-    entrants = [*default_models(), *extra_models]
+    # The refined swarm finds SVC's model, so a search of its own would repeat SVC's.
+    own = [replace(m, settings_from=SVC_LABEL) if m.name == REFINED else m for m in default_models()]
+    entrants = [*own, *extra_models]
     models, left_out = admit(entrants, len(Preprocessor().fit_resample(data.X, data.codes)[1]))
     if models[0].name != PRINTED:
         raise ValueError(f"{left_out[0]} Set max_rows lower.")
 
-    compute = partial(_measure, data, split, entrants, models, budget, sound)
+    flights = readings.flights_for(profile)
+    if not _can_test(data):
+        flights = dict(list(flights.items())[:1])
+    compute = partial(_measure, data, split, entrants, models, budget, sound, flights)
     parameters = {
         "dataset": [data.name, data.builtin, data.subsampled, data.fingerprint],
         "budgets": [budget, sound],
         "seed": PAPER_SEED,
+        "readings": list(flights),
     }
     tables = compute() if extra_models else store.cached("oco-pso", parameters, compute)
     brier = tables["calibration"].set_index("model")["brier"]
     comparison = Comparison(tables["sound"], tables["notes"]["note"].tolist())
     fits = tables["tuned"], tables["seeds"], tables["resplits"]
-    return Study(data, split, budget, sound, models, *fits, brier, comparison)
+    read = {name.removeprefix(_READINGS): t for name, t in tables.items() if name.startswith(_READINGS)}
+    return Study(data, split, budget, sound, models, *fits, brier, comparison, read, profile)
 
 
 def _with(budget: Budget, **given: int | None) -> Budget:
@@ -228,8 +260,18 @@ def _in_paper(data: Dataset) -> bool:
     return data.builtin and data.name in DATASETS
 
 
+def _can_test(data: Dataset) -> bool:
+    return _in_paper(data) and not (data.stand_in or data.subsampled)
+
+
 def _measure(
-    data: Dataset, split: Fold, entrants: list[Model], models: list[Model], budget: Budget, sound: Budget
+    data: Dataset,
+    split: Fold,
+    entrants: list[Model],
+    models: list[Model],
+    budget: Budget,
+    sound: Budget,
+    flights: readings.Flights,
 ) -> dict[str, pd.DataFrame]:
     tuned = published_protocol(split, models, budget)
     settings = chosen_settings(tuned)
@@ -245,11 +287,16 @@ def _measure(
     ]
     seeds = repeat([split] * budget.splits, svms, settings)
     resplits = seeds.iloc[:0, :1]
-    if _in_paper(data) and data.name in _ROWS_UNCERTAIN:
+    if _in_paper(data) and data.name in ROWS_UNCERTAIN:
         others = [published_split(data, PAPER_SEED + offset) for offset in range(budget.splits)]
         resplits = repeat(others, svms, settings)
     comparison = sound_protocol(data.X, data.y, entrants, budget=sound, groups=data.groups, seed=PAPER_SEED)
+    read = {}
+    if _in_paper(data):
+        first = pd.concat([seeds[seeds["seed"] == PAPER_SEED], tuned]).drop_duplicates("model")
+        read = _measure_readings(data, split, models, settings, budget, flights, first)
     return {
+        **{_READINGS + name: table for name, table in read.items()},
         "tuned": tuned,
         "seeds": seeds,
         "resplits": resplits,
@@ -257,3 +304,35 @@ def _measure(
         "sound": comparison.scores,
         "notes": pd.DataFrame({"note": comparison.notes}, dtype=str),
     }
+
+
+def _measure_readings(
+    data: Dataset,
+    split: Fold,
+    models: list[Model],
+    settings: Settings,
+    budget: Budget,
+    flights: readings.Flights,
+    published: pd.DataFrame,
+) -> dict[str, pd.DataFrame]:
+    """Run the readings on the published split, whose fits are `published`, and on other splits."""
+    seeds = range(PAPER_SEED, PAPER_SEED + budget.splits)
+    others = [published_split(data, seed + 1) for seed in seeds]
+    rivals = repeat(others, [model for model in models if model.name in (REFINED, *BASELINES)], settings)
+    runs = {
+        "seeds": [(split, seed, published) for seed in seeds],
+        "splits": [
+            (fold, seed, rivals[rivals["seed"] == seed]) for fold, seed in zip(others, seeds, strict=True)
+        ],
+    }
+    tables = {"rivals": rivals}
+    for varying, cases in runs.items():
+        tasks = [
+            (fold, seed, settings[PRINTED], flights, fits[fits["model"].isin(BASELINES)])
+            for fold, seed, fits in cases
+        ]
+        fits, tests = zip(*run_tasks(readings.run_readings, tasks), strict=True)
+        tables[varying] = pd.concat(fits, ignore_index=True)
+        tables[f"tests over {varying}"] = pd.concat(tests, ignore_index=True)
+    swarms = readings.swarms(settings[PRINTED], flights)
+    return tables | {"calibration": calibration(data, swarms, {name: {} for name in flights}, budget.folds)}

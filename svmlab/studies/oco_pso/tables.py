@@ -1,15 +1,16 @@
 """Our counterparts of the paper's tables, with its values beside ours, laid out for a reader."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from svmlab import stats
+from svmlab import datasets, stats
 from svmlab.compare.models import PRINTED, SVC_LABEL
 from svmlab.studies.oco_pso.one_split import chosen_settings
-from svmlab.studies.oco_pso.published import OCO_PSO, printed, printed_figures, published_settings
+from svmlab.studies.oco_pso.published import DATASETS, OCO_PSO, printed, printed_figures, published_settings
 from svmlab.studies.oco_pso.significance import ALPHA, many_split_tests, one_split_tests
 from svmlab.studies.oco_pso.study import BASELINES, Study
 
@@ -24,6 +25,23 @@ HEADINGS = {
     "fit_seconds": "Fit (s)",
     "predict_seconds": "Predict (s)",
 }
+
+
+@cache
+def titles() -> dict[str, str]:
+    """Return the names in words of the paper's datasets, by label."""
+    return {data.label: data.title for data in map(datasets.load, DATASETS)}
+
+
+def titled(table: pd.DataFrame) -> pd.DataFrame:
+    """Name the paper's datasets in words, in a table's labels and cells."""
+    return table.rename(index=titles(), columns=titles()).replace(titles())
+
+
+def span(values: Any, form: str) -> str:
+    """Write the least and the greatest of some values, or the one value that they share."""
+    low, high = (format(value, form) for value in (np.min(values), np.max(values)))
+    return (low if low == high else f"{low} to {high}").replace("-", "−")
 
 
 def rounded(value: float) -> str:

@@ -6,6 +6,7 @@ from svmlab.studies.oco_pso.arithmetic import (
     arithmetic_checks,
     confusion_matrix_exists,
     fitting_test_size,
+    impossible_figures,
 )
 
 
@@ -49,7 +50,18 @@ def test_the_known_slips_are_found_and_their_neighbours_pass():
     assert ("ionosphere", "SGD") not in failures("sign of the difference in MCC")
 
 
-def test_each_failed_check_is_one_claim():
+def test_each_fault_is_one_claim_and_no_failed_check_is_lost():
     entered = contradictions()
     assert {claim.verdict for claim in entered} == {"inconsistent"}
-    assert len({claim.id for claim in entered}) == (~arithmetic_checks()["consistent"]).sum()
+    assert len({claim.id for claim in entered}) == len(entered) == 19
+    for finding in arithmetic_checks().query("not consistent")["finding"]:
+        assert sum(finding in claim.note for claim in entered) == 1
+
+
+def test_only_the_figure_at_fault_is_impossible():
+    assert set(impossible_figures()) == {
+        ("Table 8", "agri_yield", "OCO-PSO", "mcc"),
+        ("Table 8", "imbalanced", "PSO", "accuracy"),
+        ("Table 8", "imbalanced", "PSO", "mcc"),
+        ("Table 14", "agri_yield", "SVC", "precision"),
+    }

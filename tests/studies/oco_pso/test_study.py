@@ -1,6 +1,7 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,15 +10,17 @@ from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from statsmodels.stats.contingency_tables import mcnemar
 
-from svmlab import datasets
+from svmlab import OCOPSOClassifier, datasets
 from svmlab.compare.models import PRINTED, REFINED, TREE, Model
-from svmlab.compare.protocol import Comparison
 from svmlab.stats import holm
 from svmlab.studies.oco_pso import tables
 from svmlab.studies.oco_pso.abstract import abstract_claims
+from svmlab.studies.oco_pso.figures import headline
 from svmlab.studies.oco_pso.ledger import dataset_claims
+from svmlab.studies.oco_pso.readings import fit_both_biases
 from svmlab.studies.oco_pso.significance import one_split_tests
 from svmlab.studies.oco_pso.study import OPTIMUM, reproduce
+from svmlab.studies.oco_pso.versions import versions
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +53,8 @@ def test_every_published_cell_is_judged_once_by_the_method_as_printed(study):
     assert ledger["id"].is_unique
     primary = ledger[ledger["primary"]]
     assert primary["source"].value_counts().to_dict() == {
-        **{"Table 5": 15, "Table 7": 1, "Table 8": 4, "Table 11": 9, "Table 14": 10},
-        **{"Abstract": 6, "Section 5.2": 2, "Section 5.8": 1, "Section 6.5": 1},
+        **{"Table 5": 15, "Table 7": 1, "Table 8": 2, "Table 11": 27, "Table 14": 10},
+        **{"Section 5.9.2": 1, "Section 5.2": 2, "Section 5.8": 1, "Section 6.5": 1},
     }
     assert set(primary.query("method == 'SVC' and kind == 'figure'")["verdict"]) == {"reproduced"}
     count = primary.query("source == 'Section 5.2' and method == @PRINTED").iloc[0]
@@ -77,23 +80,69 @@ def test_the_valid_test_of_accuracy_is_mcnemars(study):
     np.testing.assert_allclose(tests["p_valid"], holm(tests["p_unadjusted"]))
 
 
-@pytest.mark.parametrize(("quality", "verdict"), [(1.0, "reproduced"), (0.0, "not reproduced")])
-def test_each_statement_of_the_abstract_can_hold_or_fail(study, quality, verdict):
-    def rigged(table, noise):
-        table, swarm = table.copy(), table["model"].isin([PRINTED, OPTIMUM])
-        table[["accuracy", "f1", "mcc", "auc"]] = 0.5
-        table.loc[swarm, ["accuracy", "f1", "mcc", "auc"]] = quality
-        table.loc[swarm, "accuracy"] += noise * np.linspace(0, 1, swarm.sum())
-        costs = ["support_vectors", "equality_violation", "duality_gap", "fit_seconds"]
-        table.loc[swarm, costs] = 1000 * (1 - quality)
+def rigged_claims(study, good_under):
+    """Judge a swarm that is perfect under the readings that `good_under` picks, and hopeless otherwise."""
+    scores, costs = ["accuracy", "f1", "mcc", "auc"], ["support_vectors", "equality_violation", "duality_gap"]
+
+    def rigged(table):
+        table, swarm = table.copy(), table["model"] == PRINTED
+        good = swarm & table.get("reading", table["model"]).map(good_under)
+        table[scores], table["distance"] = 0.5, 1.0
+        table.loc[swarm, scores], table.loc[swarm, [*costs, "distance"]] = 0.0, 1000
+        table.loc[good, scores], table.loc[good, [*costs, "distance"]] = 0.9, 0
+        table["accuracy"] += swarm * np.where(good, 1e-4, 0.1) * (table.get("seed", 0) % 2)
         return table
 
-    sound = Comparison(rigged(study.sound.scores, 1e-4), [])
-    seeds = rigged(study.seeds, 0.3 * (1 - quality))
-    ledger = as_table(
-        abstract_claims([replace(study, seeds=seeds, tuned=rigged(study.tuned, 0), sound=sound)])
-    )
-    assert ledger.loc[ledger["primary"], "verdict"].tolist() == [verdict] * 9
+    readings = study.readings | {name: rigged(study.readings[name]) for name in ("seeds", "splits", "rivals")}
+    fits = [
+        (PRINTED, name, rows, rows ** (1 if good_under(name) else 3), 0.9)
+        for name in readings["seeds"]["reading"].unique()
+        for rows in (10, 100)
+    ] + [("SMO", "", rows, rows**2, 0.9) for rows in (10, 100)]
+    grown = pd.DataFrame(fits, columns=["model", "reading", "rows", "work", "accuracy"])
+    study = replace(study, seeds=rigged(study.seeds), tuned=rigged(study.tuned), readings=readings)
+    return as_table(abstract_claims([study], grown) + dataset_claims(study))
+
+
+@pytest.mark.parametrize(
+    ("good_under", "verdict"),
+    [
+        (lambda _: True, "reproduced"),
+        (lambda _: False, "not reproduced"),
+        (lambda r: "hinge" in r, "depends on reading"),
+    ],
+)
+def test_each_statement_can_hold_or_fail_or_depend_on_the_reading(study, good_under, verdict):
+    ledger = rigged_claims(study, good_under).query("primary and method == @PRINTED")
+    statements = ledger[ledger["claim"].str.startswith("OCO-PSO")]
+    assert statements["verdict"].tolist() == [verdict] * 14
+    assert statements["headline"].sum() == (0 if verdict == "depends on reading" else 5)
+
+
+def test_the_literal_reading_is_the_printed_swarm_and_its_test_is_the_papers(study):
+    literal = versions(study)[0]
+    shown = [PRINTED, "PSO"], ["accuracy", "mcc", "auc", "support_vectors", "equality_violation"]
+    np.testing.assert_allclose(literal.medians.loc[shown], study.medians.loc[shown])
+    assert literal.brier == pytest.approx(study.brier[PRINTED])
+    ours, columns = literal.replicate_tests("seeds").query("seed == 42"), ["difference", "cohens_d", "p_holm"]
+    np.testing.assert_allclose(ours[columns], one_split_tests(study).loc[ours.index, columns], atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_shared_fit_gives_the_model_with_the_mean_bias(study):
+    split, settings = study.split, {"variant": "printed", "max_iter": 35, "random_state": 0}
+    shared = fit_both_biases(OCOPSOClassifier(**settings), split)["mean"]
+    own = OCOPSOClassifier(**settings, bias="mean").fit(split.X_train, split.y_train)
+    np.testing.assert_allclose(shared["scores"], own.decision_function(split.X_test), atol=1e-9)
+
+
+def test_the_headline_figure_has_a_dot_for_each_reading(study):
+    ledger = as_table(dataset_claims(study))
+    figure, caption = headline.across_readings(ledger)
+    assert [len(axes.collections[0].get_offsets()) for axes in figure.axes] == [4] * 4
+    assert "4 readings" in caption
+    assert headline.across_readings(ledger[ledger["reading"] == ""]) is None
+    plt.close(figure)
 
 
 @pytest.mark.book
