@@ -56,7 +56,7 @@ def test_every_published_cell_is_judged_once_by_the_method_as_printed(study):
         **{"Table 5": 15, "Table 7": 1, "Table 8": 2, "Table 11": 27, "Table 14": 10},
         **{"Section 5.9.2": 1, "Section 5.2": 2, "Section 5.8": 1, "Section 6.5": 1},
     }
-    assert set(primary.query("method == 'SVC' and kind == 'figure'")["verdict"]) == {"reproduced"}
+    assert set(primary.query("method == 'SVC' and subject == 'baseline'")["verdict"]) == {"reproduced"}
     count = primary.query("source == 'Section 5.2' and method == @PRINTED").iloc[0]
     over_seeds = study.seeds.query("model == @PRINTED")["support_vectors"]
     assert (count["published"], count["measured"]) == (66, over_seeds.median())
@@ -90,7 +90,9 @@ def rigged_claims(study, good_under):
         table[scores], table["distance"] = 0.5, 1.0
         table.loc[swarm, scores], table.loc[swarm, [*costs, "distance"]] = 0.0, 1000
         table.loc[good, scores], table.loc[good, [*costs, "distance"]] = 0.9, 0
-        table["accuracy"] += swarm * np.where(good, 1e-4, 0.1) * (table.get("seed", 0) % 2)
+        table[["accuracy", "mcc"]] = table[["accuracy", "mcc"]].add(
+            swarm * np.where(good, 1e-4, 0.1) * (table.get("seed", 0) % 2), axis=0
+        )
         return table
 
     readings = study.readings | {name: rigged(study.readings[name]) for name in ("seeds", "splits", "rivals")}
