@@ -141,7 +141,9 @@ def readings(studies: Studies) -> pd.DataFrame:
     for heading, column in {"Against the SVM": SVM, "Against the mean ball": FSVM}.items():
         result = survey.by_reading(studies, column)
         record = result[["wins", "ties", "losses"]].astype(str).agg("–".join, axis=1)
-        parts[heading] = pd.DataFrame({"Gain": 100 * result["gain"], "W–T–L": record, "p": result["p"]})
+        parts[heading] = pd.DataFrame(
+            {"Gain": 100 * result["gain"], "Worst": 100 * result["worst"], "W–T–L": record, "p": result["p"]}
+        )
     return pd.concat(parts, axis=1).rename_axis(index=str.capitalize)
 
 

@@ -83,6 +83,7 @@ def test_cells_are_judged_by_the_range_of_repeats_and_never_on_a_subsample():
 def test_statements_follow_the_measurements_under_all_readings(fallback, strict, verdict, monkeypatch):
     for slow in ("synthetic_claims", "training_claims"):
         monkeypatch.setattr(background, slow, list)
+    monkeypatch.setattr(ledger, "arithmetic_claims", list)
 
     def accuracy(setting, method, repeat):
         return 0.8 + ("eighted" in method) * (strict if "strict" in method else fallback)
