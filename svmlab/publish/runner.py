@@ -1,27 +1,24 @@
 """Execute one notebook with papermill, in a kernel of this very Python environment."""
 
 import logging
-import os
 import re
-import signal
-import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
 import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
-from jupyter_core.utils import run_sync
 from nbformat import NotebookNode
+from nbformat.v4 import new_output
 
 from svmlab.publish.errors import BuildError, UserError
+from svmlab.publish.kernel import Kernel
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-_INLINE_PLOTS = "module://matplotlib_inline.backend_inline"
+_LAST_LINES, _LAST_CHARACTERS = 5, 600
 _POLL_SECONDS = 0.2
 # A busy machine may be slow to start a kernel or to pass on its outputs.
 _PATIENCE_SECONDS = 300
@@ -83,25 +80,9 @@ def run_notebook(
     """
     source = read_notebook(notebook)
     stop = cancelled or threading.Event()
-    kernels: list[AsyncKernelManager] = []
-
-    class Kernel(AsyncKernelManager):
-        """Starts as we ask, since papermill passes no environment on. Papermill shuts it down."""
-
-        async def start_kernel(self, **_: Any) -> None:  # type: ignore[override]
-            # With no folders to search, "python3" is this interpreter, whatever kernels the user has.
-            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
-            await super().start_kernel(
-                env={**os.environ, "MPLBACKEND": _INLINE_PLOTS, **(environment or {})},
-                cwd=cwd,
-                extra_arguments=["--HistoryManager.enabled=False"],
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
-            kernels.append(self)
-
     # Off the main thread papermill leaves Ctrl-C alone, instead of reporting it as a dead kernel.
-    with ThreadPoolExecutor(1) as pool:
+    with TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
+        kernel = Kernel(Path(scratch, "stderr"), environment or {}, cwd)
         running = pool.submit(
             papermill.execute_notebook,
             source,
@@ -112,28 +93,55 @@ def run_notebook(
             progress_bar=progress,
             start_timeout=_PATIENCE_SECONDS,
             iopub_timeout=_PATIENCE_SECONDS,
-            kernel_manager_class=Kernel,
+            kernel_manager_class=kernel.manager,
             shutdown_kernel="immediate",
         )
         try:
             while not stop.is_set() and not wait([running], _POLL_SECONDS).done:
                 pass
         finally:
+            kernel.terminate()
             while not wait([running], _POLL_SECONDS).done:
-                if kernels and kernels[0].has_kernel:
-                    run_sync(kernels.pop().signal_kernel)(signal.SIGTERM)
+                kernel.terminate()
+        errors = kernel.error_output() if kernel.fate() else ""
     try:
-        return running.result()
+        executed = running.result()
     except papermill.PapermillExecutionError as error:
-        traceback = _COLOUR_CODE.sub("", "\n".join(error.traceback))
         reason = f"{error.ename}: {' '.join(error.evalue.split())}"
-        raise NotebookError(notebook, parameters, reason, traceback) from error
+        raise NotebookError(notebook, parameters, reason, _plain(error.traceback)) from error
     except RuntimeError as error:
-        reason = f"its kernel stopped, perhaps for want of memory ({error})."
-        raise NotebookError(notebook, parameters, reason, "") from error
+        ending = " | ".join([line.strip() for line in errors.splitlines() if line.strip()][-_LAST_LINES:])
+        said = (
+            f"Its error output ends: {ending[-_LAST_CHARACTERS:]}" if ending else "It left no error output."
+        )
+        reason = f"its kernel stopped ({kernel.fate() or error}). {said}"
+        raise NotebookError(notebook, parameters, reason, errors) from error
+
+    # Papermill takes an exit with status 0 for success, though the later cells never ran.
+    for output in _outputs(executed):
+        if output.get("ename") == "SystemExit":
+            reason = "a cell called sys.exit(), so the notebook did not finish."
+            raise NotebookError(notebook, parameters, reason, _plain(output.traceback))
+    _show_other_errors(executed, errors)
+    return executed
 
 
 def stderr_of(executed: NotebookNode) -> str:
     """Return what a notebook wrote to standard error, which is where warnings go."""
-    outputs = (output for cell in executed.cells for output in cell.get("outputs", []))
-    return "".join(output.text for output in outputs if output.get("name") == "stderr")
+    return "".join(output.text for output in _outputs(executed) if output.get("name") == "stderr")
+
+
+def _outputs(executed: NotebookNode) -> Iterator[NotebookNode]:
+    return (output for cell in executed.cells for output in cell.get("outputs", []))
+
+
+def _plain(traceback: list[str]) -> str:
+    return _COLOUR_CODE.sub("", "\n".join(traceback))
+
+
+def _show_other_errors(executed: NotebookNode, errors: str) -> None:
+    """End the notebook with what its workers and compiled code wrote to standard error."""
+    shown = stderr_of(executed)
+    code = [cell for cell in executed.cells if cell.cell_type == "code"]
+    if code and (unseen := [line for line in errors.splitlines() if line.strip() not in shown]):
+        code[-1].outputs.append(new_output("stream", name="stderr", text="\n".join(unseen) + "\n"))
