@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
+from joblib.parallel import get_active_backend
 
 from svmlab.harness.machine import SCHEDULER_VARIABLE
 
@@ -32,9 +33,13 @@ def run_tasks(function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]])
     # Bound arguments travel with their task. joblib would leave bare ones on one worker, to be lost with it.
     calls = (delayed(partial(function, *task))() for task in tasks)
     address = os.environ.get(SCHEDULER_VARIABLE)
-    if not address:
-        return Parallel(n_jobs=-1)(calls)
-    with connect(address), parallel_config(backend="dask"):
+    with ExitStack() as settings:
+        if address:
+            settings.enter_context(connect(address))
+            settings.enter_context(parallel_config(backend="dask"))
+        elif get_active_backend()[0].supports_inner_max_num_threads:
+            # Workers would otherwise each inherit this process's thread counts, and run cores × cores.
+            settings.enter_context(parallel_config(backend="loky", inner_max_num_threads=1))
         return Parallel(n_jobs=-1)(calls)
 
 

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import nbformat
 import pandas as pd
 import pytest
+from joblib import cpu_count
 
 from svmlab import datasets
 from svmlab.cli import main
@@ -19,6 +20,12 @@ from svmlab.harness import parallel
 def test_results_come_in_the_order_of_the_tasks():
     assert parallel.run_tasks(divmod, [(7, 2), (9, 3), (1, 5)]) == [(3, 1), (3, 0), (0, 1)]
     assert parallel.run_tasks(divmod, []) == []
+
+
+@pytest.mark.skipif(cpu_count() == 1, reason="one core has no workers")
+def test_a_worker_takes_one_thread_whatever_this_process_may(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "64")
+    assert parallel.run_tasks(os.getenv, [("OMP_NUM_THREADS",)] * 2) == ["1", "1"]
 
 
 def test_an_absent_scheduler_is_one_line(capsys, monkeypatch):
