@@ -1,21 +1,28 @@
-# Each target sets up what it needs in .venv. PYTHON must be 3.11 or later.
+# Each target installs into .venv only what it needs. PYTHON must be 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-.PHONY: book full record lab test test-quick lint clean
+.PHONY: book quick full record lab test test-quick lint clean
 
-book: .venv/installed
+# The check needs the solvers, so they are compiled while Sphinx makes the pages.
+book: .venv/pages
+	@$(BIN)/python -m svmlab.publish.warm_up & $(BIN)/svmlab book --profile recorded && \
+		echo "The book is ready. Next, this machine compiles the solvers and recomputes some of its verdicts." && wait
+	$(BIN)/svmlab verify
+
+quick: .venv/pages
 	$(BIN)/svmlab book
 
-full: .venv/installed
+full: .venv/pages .venv/intelex
 	$(BIN)/svmlab book --profile full --out _build/full
 
-record: .venv/installed
-	$(BIN)/svmlab book --profile full --out _build/full --record
+# `make record PAGES="race speed"` names the pages, and PAGES=--all takes every one.
+record: .venv/pages .venv/intelex
+	$(BIN)/svmlab record --out _build/full $(PAGES)
 
-lab: .venv/installed
+lab: .venv/lab
 	$(BIN)/jupyter lab notebooks
 
 # The site's tests go last and apart, so that nothing else runs while they build the speed chapter.
@@ -26,18 +33,26 @@ test: test-quick
 test-quick: lint
 	$(PYTEST) -m "not book"
 
-lint: .venv/installed
+lint: .venv/test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
 clean:
 	rm -rf _build
-	find svmlab -name '*.nb[ic]' -delete
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/pages: EXTRAS := pages
+.venv/lab: EXTRAS := book
+.venv/test: EXTRAS := pages,cluster,test
+.venv/pages .venv/lab .venv/test: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing svmlab[$(EXTRAS)] into .venv, which takes a minute or two."
+	$(INSTALL) --editable '.[$(EXTRAS)]'
+	@touch $@ .venv/pages
+
+.venv/intelex: pyproject.toml constraints.txt | .venv/pages
+	$(INSTALL) --editable '.[intelex]' || echo "No scikit-learn-intelex for this platform: the speed chapter will leave it out."
+	@touch $@
+
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "svmlab needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --editable '.[book,cluster,test]'
-	$(INSTALL) --editable '.[intelex]' || echo "No scikit-learn-intelex for this platform: the speed chapter will leave it out."
-	touch $@

@@ -16,12 +16,22 @@ bibtex_bibfiles: [references.bib]
 
 sphinx:
   recursive_update: true
-  extra_extensions:
-    - sphinx-mathjax-offline
-    - sphinx.ext.autodoc
-    - sphinx.ext.autosummary
-    - sphinx.ext.napoleon
   config:
+    # The whole list, to leave out Jupyter Book's sphinx_thebe, which declares its constants twice on a page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
+      - sphinx.ext.autosummary
+      - sphinx.ext.napoleon
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
     autodoc_member_order: bysource
     autodoc_typehints: none
     bibtex_reference_style: author_year

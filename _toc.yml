@@ -17,28 +17,30 @@ parts:
     chapters:
       - file: oco-algorithm
       - file: preprocessing
-      - file: oco-pso-diabetes
-      - file: oco-pso-agri_yield
-      - file: oco-pso-ionosphere
-      - file: oco-pso-sonar
-      - file: oco-pso-imbalanced
       - file: oco-results
+        sections:
+          - file: oco-pso-diabetes
+          - file: oco-pso-agri_yield
+          - file: oco-pso-ionosphere
+          - file: oco-pso-sonar
+          - file: oco-pso-imbalanced
   - caption: WR-SVM
     chapters:
       - file: balls
       - file: fsvm
-      - file: wr-svm-iris
-      - file: wr-svm-glass
-      - file: wr-svm-zoo
-      - file: wr-svm-segment
-      - file: wr-svm-waveform
-      - file: wr-svm-usps
-      - file: wr-svm-wr_synthetic
-      - file: wr-svm-breast_cancer_ljubljana
-      - file: wr-svm-breast_cancer_wisconsin
-      - file: wr-svm-sonar
-      - file: wr-svm-musk
       - file: wr-results
+        sections:
+          - file: wr-svm-iris
+          - file: wr-svm-glass
+          - file: wr-svm-zoo
+          - file: wr-svm-segment
+          - file: wr-svm-waveform
+          - file: wr-svm-usps
+          - file: wr-svm-wr_synthetic
+          - file: wr-svm-breast_cancer_ljubljana
+          - file: wr-svm-breast_cancer_wisconsin
+          - file: wr-svm-sonar
+          - file: wr-svm-musk
   - caption: Beyond the papers
     chapters:
       - file: race

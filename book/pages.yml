@@ -8,6 +8,8 @@
 #   alone       true to have every core, with no other notebook running
 #   compiled    false if it fits no model, so that it can run while numba compiles the solvers
 format_version: 1
+# The pages that `svmlab verify` reruns unless it is given others: a cheap one of each paper.
+verify: [oco-pso-sonar, wr-svm-iris]
 pages:
   speed: {alone: true, recorded: [quick]}
   wr-svm-usps:

@@ -1,5 +1,6 @@
 """The ``svmlab`` command. Each subcommand imports what it needs, so that ``--help`` is instant."""
 
+import io
 import os
 import sys
 from enum import StrEnum
@@ -16,7 +17,16 @@ from svmlab import __version__
 from svmlab.publish.errors import BuildError, UserError
 
 _EXTRAS = {
-    "book": ("papermill", "ipykernel", "jupyter_book", "matplotlib", "imblearn", "optuna", "pyarrow"),
+    "book": (
+        "papermill",
+        "ipykernel",
+        "jupyter_book",
+        "filelock",
+        "matplotlib",
+        "imblearn",
+        "optuna",
+        "pyarrow",
+    ),
     "cluster": ("distributed",),
 }
 
@@ -30,6 +40,21 @@ class Profile(StrEnum):
     full = "full"
 
 
+class BookProfile(StrEnum):
+    """Where the book's pages come from."""
+
+    quick = "quick"
+    full = "full"
+    recorded = "recorded"
+
+
+PagesArgument = Annotated[
+    list[str] | None, Argument(metavar="[PAGE]...", help="Pages of the book, such as wr-svm-iris.")
+]
+BuildOption = Annotated[Path, Option(metavar="DIR", help="The book's build folder.")]
+JobsOption = Annotated[
+    int | None, Option(min=1, metavar="N", help="Notebooks at once; one a core by default.")
+]
 ProfileOption = Annotated[
     Profile, Option(help="quick runs the same code with fewer trials, repeats and rows.")
 ]
@@ -64,19 +89,68 @@ def _root(
 
 @app.command()
 def book(
-    profile: ProfileOption = Profile.quick,
+    profile: Annotated[
+        BookProfile,
+        Option(help="recorded shows the full run that comes with svmlab; quick and full run the notebooks."),
+    ] = BookProfile.quick,
     out: Annotated[Path, Option(metavar="DIR", help="Receives html/ and claims.csv.")] = Path("_build"),
-    jobs: Annotated[
-        int | None, Option(min=1, metavar="N", help="Notebooks at once; one a core by default.")
-    ] = None,
+    jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
-    record: Annotated[bool, Option("--record", help="Keep this full run's ledger in book/recorded.")] = False,
+    record: Annotated[bool, Option("--record", help="Keep this full run in book/recorded.")] = False,
 ) -> None:
     """Run the notebooks that changed, and build the book."""
     _prepare(scheduler)
     from svmlab.publish.book import build_book
 
-    print(f"Open {build_book(out, profile.value, jobs, record)}")
+    print(f"Open {build_book(out, profile.value, jobs, record)}", flush=True)
+
+
+@app.command()
+def verify(
+    pages: PagesArgument = None,
+    everything: Annotated[bool, Option("--all", help="Rerun every experiment of the book.")] = False,
+    out: BuildOption = Path("_build"),
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Rerun pages, by default a cheap one of each paper, and compare their claims with the record."""
+    _prepare(scheduler)
+    from svmlab.publish.verify import verify_pages
+
+    outcome = verify_pages(pages or (), out, jobs, everything)
+    print(outcome, flush=True)
+    if outcome.verdicts:
+        raise BuildError(f"Verdicts that differ from the record: {outcome.recomputed - outcome.agreed}.")
+
+
+@app.command()
+def record(
+    pages: PagesArgument = None,
+    everything: Annotated[bool, Option("--all", help="Record every page.")] = False,
+    out: BuildOption = Path("_build"),
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Run pages into book/recorded: by default, those that are missing from it or differ from it."""
+    _prepare(scheduler)
+    from svmlab.publish.recording import record_pages
+
+    recorded = record_pages(pages or (), out, jobs, everything)
+    print(f"Recorded {', '.join(recorded)}." if recorded else "Every page matches its record.")
+
+
+@app.command()
+def prune(
+    out: BuildOption = Path("_build"),
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would go, and delete nothing.")] = False,
+) -> None:
+    """Delete the stored results that other code, other packages or another machine made."""
+    _require("book")
+    from svmlab.publish import prune
+
+    sizes = prune.prune(out, dry_run)
+    total = f"{len(sizes)}, of {sum(sizes.values()) / 1e6:.1f} MB"
+    print(*sizes, f"Old results {'to delete' if dry_run else 'deleted'}: {total}.", sep="\n")
 
 
 @app.command(cls=_RunCommand)
@@ -104,7 +178,9 @@ def run(
 
 @app.command()
 def compare(
-    file: Annotated[Path, Argument(help="A CSV, TSV, xlsx, Parquet or LIBSVM file.")],
+    file: Annotated[
+        Path, Argument(help="A table: delimited text, a workbook, Parquet, ARFF, KEEL or LIBSVM.")
+    ],
     target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
     group: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep each group on one side of every split.")
@@ -121,6 +197,7 @@ def compare(
     ] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1252.")] = None,
     scheduler: SchedulerOption = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
 ) -> None:
     """Compare every model on your own table, and write a report."""
     _prepare(scheduler)
@@ -137,6 +214,7 @@ def compare(
         decimal=decimal,
         header=header,
         encoding=encoding,
+        sheet=sheet,
     )
     print(summary)
 
@@ -174,6 +252,9 @@ def _prepare(scheduler: str | None) -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run the command line and return its exit status: 1 for a failure, 2 for misuse, 130 for Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Help and results have Greek letters, which not every console can show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return app(arguments, prog_name="svmlab", standalone_mode=False) or 0
     except BuildError as error:

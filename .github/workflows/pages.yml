@@ -7,10 +7,10 @@ on:
   workflow_dispatch:
     inputs:
       profile:
-        description: How much work the experiments do
+        description: Where the pages come from
         type: choice
-        options: [quick, full]
-        default: quick
+        options: [recorded, quick, full]
+        default: recorded
 
 permissions:
   contents: read
@@ -24,17 +24,19 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: pip install --constraint constraints.txt ".[book,intelex]"
+      - run: pip install --constraint constraints.txt ".[pages]"
+      - run: pip install --constraint constraints.txt ".[intelex]"
+        if: inputs.profile == 'quick' || inputs.profile == 'full'
       - run: svmlab book --profile "$PROFILE"
         env:
-          PROFILE: ${{ inputs.profile || 'quick' }}
-      - uses: actions/upload-pages-artifact@v3
+          PROFILE: ${{ inputs.profile || 'recorded' }}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -49,4 +51,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

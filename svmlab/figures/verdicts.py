@@ -13,8 +13,9 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from svmlab.datasets.registry import CREDITS
 from svmlab.figures import page, style
-from svmlab.harness.claims import PAPERS, TOLERANCES, VERDICTS
+from svmlab.harness.claims import PAPERS, SUBJECTS, TOLERANCES, VERDICTS
 
 _OUTCOMES = {verdict: verdict.capitalize() for verdict in VERDICTS} | {
     "reproduced": "Held",
@@ -49,14 +50,27 @@ def tally(ledger: pd.DataFrame) -> str:
     )
 
 
-def headlines(ledger: pd.DataFrame) -> str:
-    """List in Markdown which of one paper's main claims held, and how many of its figures did."""
+def totals(ledger: pd.DataFrame) -> pd.DataFrame:
+    """Count the claims with each verdict, by paper and subject, the method first."""
+    counts = ledger.value_counts(["paper", "subject", "verdict"]).unstack(fill_value=0)
+    order = [(paper, subject) for paper in PAPERS for subject in SUBJECTS if (paper, subject) in counts.index]
+    table = counts.reindex(index=order, columns=list(VERDICTS), fill_value=0)
+    return table.rename(index=PAPERS | SUBJECTS).rename_axis(index=["Paper", "About"], columns=None)
+
+
+def headlines(ledger: pd.DataFrame, linked_to: str | None = None) -> str:
+    """List in Markdown which of one paper's main claims held, and the tally of all those on its method.
+
+    A claim links to its evidence, or else to the page `linked_to`.
+    """
     lines = [
-        f"{_dot(verdict)} **{outcome}:** {_link(row, _sentence(row.claim))}"
+        f"{_dot(verdict)} **{outcome}:** {_link(row, _sentence(row.claim), linked_to)}"
         for verdict, outcome in _OUTCOMES.items()
         for row in ledger[ledger["headline"] & (ledger["verdict"] == verdict)].itertuples()
     ]
-    return "<br>".join([*lines, f"Its figures: {tally(ledger[ledger['kind'] == 'figure'])}."])
+    return "<br>".join(
+        [*lines, f"All claims about the method: {tally(ledger[ledger['subject'] == 'method'])}."]
+    )
 
 
 def sections(ledger: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -70,31 +84,26 @@ def sections(ledger: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def overview(ledger: pd.DataFrame) -> Figure:
-    """Draw the number of claims with each verdict, in a bar for each of each paper's `sections`."""
-    counts = {
-        title: pd.DataFrame({name: rows["verdict"].value_counts() for name, rows in sections(claims)})
-        for paper, title in PAPERS.items()
-        if len(claims := ledger[ledger["paper"] == paper])
-    }
+    """Draw the number of claims with each verdict, in a bar for each paper and subject."""
+    counts = {paper: rows.droplevel(0).T for paper, rows in totals(ledger).groupby(level=0, sort=False)}
     heights = [table.shape[1] for table in counts.values()]
-    size = (style.WIDTH, 1.6 + 0.28 * sum(heights))
+    size = (style.WIDTH, 1.8 + 0.3 * sum(heights))
     figure, column = plt.subplots(
         len(counts), figsize=size, sharex=True, squeeze=False, height_ratios=heights
     )
     longest = max(table.sum().max() for table in counts.values())
     for axes, (title, table) in zip(column.flat, counts.items(), strict=True):
-        table = table.reindex(list(VERDICTS)).fillna(0).astype(int)
         starts = table.cumsum() - table
         for verdict, row in table.iterrows():
             bars = axes.barh(row.index, row, 0.75, starts.loc[verdict], color=style.VERDICT_COLORS[verdict])
-            ink = style.BLACK if verdict in ("compatible", "not tested") else "white"
+            ink = style.BLACK if verdict in ("compatible", "depends on reading", "not tested") else "white"
             labels = [str(count) if count > longest / 70 else "" for count in row]
             axes.bar_label(bars, labels, label_type="center", color=ink, fontsize=8.5)
         axes.set(xlim=(0, longest), ylim=(table.shape[1] - 0.5, -0.5))
         axes.set_title(title, loc="left", fontweight="bold")
     axes.set_xlabel("Claims")
     patches = [Patch(color=style.VERDICT_COLORS[verdict], label=verdict) for verdict in VERDICTS]
-    figure.legend(handles=patches, loc="outside upper center", ncols=len(patches))
+    figure.legend(handles=patches, loc="outside upper center", ncols=3)
     return figure
 
 
@@ -144,20 +153,24 @@ def _sentence(claim: str) -> str:
     return re.sub("^[a-z]", lambda letter: letter[0].upper(), claim).removesuffix(".")
 
 
-def _link(row: Any, label: str) -> page.Link:
-    return page.Link(row.evidence.removesuffix(".html"), label)
+def _link(row: Any, label: str, linked_to: str | None = None) -> page.Link:
+    return page.Link(linked_to or row.evidence.removesuffix(".html"), label)
 
 
 def _subject(row: Any, ledger: pd.DataFrame, linked: bool) -> _Cell:
     claim = _sentence(row.claim)
     details = [
         row.source if ledger["source"].nunique() > 1 else "",
-        row.dataset + (" (similar data)" if row.similar_data else ""),
+        _dataset_title(row.dataset) + (" (similar data)" if row.similar_data else ""),
         row.method,
         row.reading or ("" if row.primary else "not counted"),
     ]
     name = Markup(_link(row, claim)) if linked else claim
     return _Cell(Markup("{} {}").format(name, _detail(" · ".join(filter(None, details)))))
+
+
+def _dataset_title(name: str) -> str:
+    return CREDITS[name]["full_name"] if name in CREDITS else name
 
 
 def _dot(verdict: str) -> Markup:

@@ -29,6 +29,7 @@ DIABETES_VARIABLE = "SVMLAB_DIABETES"
 Tables = dict[str, pd.DataFrame]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_PRESENTATION = {"cli.py", "publish", "figures", "figures.py"}
 _LIBRARIES = (
     "numpy",
     "scipy",
@@ -50,11 +51,14 @@ def folder() -> Path:
 
 @cache
 def source_hash() -> str:
-    """Return a hash of svmlab's code and packaged data, as this process first found them."""
-    files = (path.relative_to(_PACKAGE) for path in _PACKAGE.rglob("*") if path.is_file())
-    # _sources is the wheel's copy of the book, which no result depends on.
-    kept = [name for name in files if not {"__pycache__", "_sources"} & set(name.parts)]
-    return _digest({name.as_posix(): _file_hash(_PACKAGE / name) for name in kept})
+    """Return a hash of the code and packaged data that results depend on, as first found."""
+    return _package_hash(presentation=False)
+
+
+@cache
+def presentation_hash() -> str:
+    """Return a hash of the rest of svmlab, which draws and publishes results and cannot change one."""
+    return _package_hash(presentation=True)
 
 
 def versions() -> dict[str, str]:
@@ -99,6 +103,11 @@ def cached(
         tables = compute()
         _write(target, tables, {**identity, "seconds": time.perf_counter() - start})
     return read(target)
+
+
+def is_reusable(manifest: Mapping[str, Any]) -> bool:
+    """Whether a stored result was made by the present code and packages, on this machine."""
+    return all(manifest.get(name) == value for name, value in _setting().items())
 
 
 def read(path: str | Path) -> Tables:
@@ -160,10 +169,20 @@ def _identity(name: str, parameters: Mapping[str, Any], data: Iterable[Any]) -> 
         "types": {k: kind for k, value in parts.items() if (kind := _type_lost_in_json(value))},
         "files": {k: _file_hash(path) for k, path in paths.items() if os.path.isfile(path)},
         "data": [_table_hash(pd.DataFrame(part)) for part in data],
-        "source": source_hash(),
-        "versions": versions(),
-        "machine": machine.identity(),
+        **_setting(),
     }
+
+
+def _setting() -> dict[str, Any]:
+    return {"source": source_hash(), "versions": versions(), "machine": machine.identity()}
+
+
+def _package_hash(presentation: bool) -> str:
+    files = (path.relative_to(_PACKAGE) for path in _PACKAGE.rglob("*") if path.is_file())
+    # _sources is the wheel's copy of the book, which no result depends on.
+    own = [name for name in files if not {"__pycache__", "_sources"} & set(name.parts)]
+    kept = [name for name in own if bool(_PRESENTATION & set(name.parts)) == presentation]
+    return _digest({name.as_posix(): _file_hash(_PACKAGE / name) for name in kept})
 
 
 def _parts(value: Any, place: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,18 +1,22 @@
 """Run the stale pages of a plan in parallel, sharing the cores between them."""
 
+import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from pathlib import Path
 
 from joblib import cpu_count
 from tqdm import tqdm
 
-from svmlab.harness import store
+from svmlab.harness import claims, store
+from svmlab.publish import provenance
 from svmlab.publish.errors import BuildError
+from svmlab.publish.folder import BuildFolder
 from svmlab.publish.plan import Page
 from svmlab.publish.runner import NotebookError, run_notebook
 from svmlab.publish.runs import Runs
@@ -26,10 +30,78 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
 )
 # Runs before every page that fits a model, so that they find the solvers compiled.
-_COMPILE = Page("(compiling)", Path())
+_COMPILE = Page("(compiling the solvers)", Path())
+# A terminal's clock ticks through a long page. A log gets a line for each change, and one in a silence.
+_SECONDS_BETWEEN_UPDATES = {True: 1, False: 60}
 
 
-def execute(pages: list[Page], runs: Runs, stage: Path, jobs: int) -> None:
+@contextmanager
+def results_in(results: Path) -> Iterator[None]:
+    """Make `results` the store of this process, and of the kernels that it starts in another directory."""
+    variables = {store.FOLDER_VARIABLE: str(results)}
+    if diabetes := os.environ.get(store.DIABETES_VARIABLE):
+        variables[store.DIABETES_VARIABLE] = str(Path(diabetes).expanduser().resolve(strict=True))
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def run_pages(
+    pages: list[Page],
+    folder: BuildFolder,
+    profile: str,
+    jobs: int | None,
+    *,
+    only: Collection[Page] | None = None,
+    afresh: Collection[Page] = (),
+    finished: Callable[[Page, Path], None] = lambda page, run: None,
+) -> Runs:
+    """Stage the sources, and bring the store's runs of `pages` up to date. It loses those of other pages.
+
+    Parameters
+    ----------
+    pages, folder, profile
+    jobs : int or None
+        How many notebooks run at once; by default, one a core.
+    only : collection of Page, optional
+        The pages that are wanted, if not all.
+    afresh : collection of Page
+        Pages to run even if their last run could be reused.
+    finished : callable
+        Gets each wanted page and the path of its run, as soon as there is one.
+    """
+    folder.restage()
+    runs = Runs(store.folder() / "pages" / profile, pages, folder.stage, provenance.commit(folder.sources))
+    stale = [*runs.stale(), *afresh]
+    valid = [page.name for page in pages if page not in stale]
+    # A run and its claims go together, or undoing an edit could bring back a page without its claims.
+    runs.keep_only(valid)
+    claims.keep_only(valid, profile)
+
+    wanted = [page for page in pages if only is None or page in only]
+    to_run = [page for page in wanted if page in stale]
+    if wanted:
+        reused = len(wanted) - len(to_run)
+        print(f"Pages to run with the {profile} profile: {len(to_run)}. Reused: {reused}.", flush=True)
+    for page in wanted:
+        if page not in stale:
+            finished(page, runs.path(page))
+    if to_run:
+        execute(to_run, runs, folder.stage, jobs or cpu_count(), finished)
+    return runs
+
+
+def execute(
+    pages: list[Page],
+    runs: Runs,
+    stage: Path,
+    jobs: int,
+    finished: Callable[[Page, Path], None] = lambda page, run: None,
+) -> None:
     """Run `pages`, `jobs` at a time, and keep each in `runs` as it ends. The first failure stops the rest."""
     waiting = [_COMPILE, *pages] if any(page.compiled for page in pages) else list(pages)
     running: dict[Future[None], Page] = {}
@@ -45,7 +117,8 @@ def execute(pages: list[Page], runs: Runs, stage: Path, jobs: int) -> None:
             executed = run_notebook(
                 stage / "notebooks" / page.notebook.name,
                 page.parameters,
-                environment=dict.fromkeys(_THREAD_VARIABLES, str(cores)),
+                # A cap of every core would only pass on to each of joblib's workers.
+                environment=dict.fromkeys(_THREAD_VARIABLES, str(cores)) if cores < cpu_count() else {},
                 cwd=stage / "notebooks",
                 cancelled=cancelled,
             )
@@ -64,10 +137,12 @@ def execute(pages: list[Page], runs: Runs, stage: Path, jobs: int) -> None:
                     cores = cpu_count() if by_itself else max(1, cpu_count() // jobs)
                     running[pool.submit(run, page, cores)] = page
                 progress.set_postfix_str(", ".join(page.name for page in running.values()))
-                # On a terminal the clock ticks through a long page; a log gets a line for each change.
-                for future in wait(running, 1 if sys.stderr.isatty() else None, FIRST_COMPLETED).done:
+                patience = _SECONDS_BETWEEN_UPDATES[sys.stderr.isatty()]
+                for future in wait(running, patience, FIRST_COMPLETED).done:
                     future.result()
-                    progress.update(running.pop(future) is not _COMPILE)
+                    if (page := running.pop(future)) is not _COMPILE:
+                        finished(page, runs.path(page))
+                        progress.update()
             progress.set_postfix_str("")
         except BaseException:
             cancelled.set()

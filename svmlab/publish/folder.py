@@ -2,15 +2,24 @@
 
 import json
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
 
 from svmlab.harness import store
 from svmlab.publish.errors import UserError
 from svmlab.publish.sources import FOLDERS, copy_sources
 
+MANIFEST = "svmlab-build.json"
+
 
 class BuildFolder:
-    """The folder ``--out``. Its manifest marks it as a build's, and lists the files of the site."""
+    """The folder ``--out``. Its manifest marks it as a build's, and lists the files of the site.
+
+    Use it in a ``with`` block, which one command at a time may enter.
+    """
 
     def __init__(self, path: Path, sources: Path) -> None:
         self.path = path.resolve()
@@ -18,24 +27,42 @@ class BuildFolder:
         self.html = self.path / "html"
         self.ledger = self.path / "claims.csv"
         self.results = self.path / "results"
+        self.results_beside_record = self.results / "recorded"
         self.stage = self.path / "stage"
-        self._manifest = self.path / "svmlab-build.json"
+        self.check = self.path / "svmlab-check.json"
+        self._manifest = self.path / MANIFEST
+        self._lock = FileLock(self.path / "svmlab-build.lock")
 
         among_sources = any(self.path.is_relative_to(sources / name) for name in FOLDERS)
         if (among_sources and "_build" not in self.path.parts) or sources.is_relative_to(self.stage):
             raise UserError(f"{path} overlaps the book's sources. Choose another --out.")
         if self.path.is_file():
             raise UserError(f"{path} is a file. --out takes a folder.")
-        if not self._manifest.exists():
-            taken = [own.name for own in (self.html, self.ledger, self.results, self.stage) if own.exists()]
-            if taken:
-                raise UserError(
-                    f"{path} holds {', '.join(taken)}, which svmlab did not write. Choose another --out."
-                )
-            self._note(key="", files=[])
-        manifest = json.loads(self._manifest.read_text(encoding="utf-8"))
-        store.check_format(manifest.get("format_version"), self._manifest)
-        self._key, self._files = manifest["key"], manifest["files"]
+        # In this order, since a build that is just starting writes its manifest before the rest.
+        taken = [own.name for own in (self.html, self.ledger, self.results, self.stage) if own.exists()]
+        if taken and not self._manifest.exists():
+            raise UserError(
+                f"{path} holds {', '.join(taken)}, which svmlab did not write. Choose another --out."
+            )
+
+    def __enter__(self) -> Self:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._lock.acquire(blocking=False))
+            except Timeout:
+                print(f"Waiting for another svmlab command to finish with {self.path}.", flush=True)
+                held.enter_context(self._lock.acquire())
+            if not self._manifest.exists():
+                self._note(key="", files=[])
+            manifest = json.loads(self._manifest.read_text(encoding="utf-8"))
+            store.check_format(manifest.get("format_version"), self._manifest)
+            self._key, self._files = manifest["key"], manifest["files"]
+            held.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
 
     def restage(self) -> None:
         """Replace the staging folder with a clean copy of the sources."""

@@ -12,6 +12,8 @@ from itertools import groupby
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from svmlab.publish.cells import tags
+
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _OPENING_ROLES = ("title", "badge", "answer")
 _FORMS = {
@@ -21,7 +23,7 @@ _FORMS = {
 }
 
 
-def lay_out(executed: NotebookNode, download: str | None = None) -> NotebookNode:
+def lay_out(executed: NotebookNode, download: str | None = None, origin: str = "") -> NotebookNode:
     """Return the page: title, profile, question, answer, and then the rest with its solutions folded.
 
     Parameters
@@ -29,13 +31,16 @@ def lay_out(executed: NotebookNode, download: str | None = None) -> NotebookNode
     executed : NotebookNode
     download : str, optional
         The path of the notebook's source, which the page offers beside its profile.
+    origin : str, optional
+        A sentence of Markdown on where the page was computed.
     """
-    cells = [cell for cell in executed.cells if "remove-cell" not in _tags(cell)]
+    cells = [cell for cell in executed.cells if "remove-cell" not in tags(cell)]
     said = {_role(output): _source(output) for cell in cells for output in cell.get("outputs", [])}
     has_heading = bool(cells) and cells[0].cell_type == "markdown" and cells[0].source.startswith("# ")
     heading, _, question = cells.pop(0).source.partition("\n") if has_heading else ("", "", "")
 
-    badge = [said.get("badge", ""), f"{{download}}`Get the notebook <{download}>`." if download else ""]
+    offer = f"{{download}}`Get the notebook <{download}>`." if download else ""
+    badge = filter(None, [said.get("badge"), origin, offer])
     opening = [
         f"# {said['title']}" if "title" in said else heading,
         f"::::{{div}} svmlab-badge\n{' '.join(badge)}\n::::",
@@ -45,7 +50,7 @@ def lay_out(executed: NotebookNode, download: str | None = None) -> NotebookNode
         opening.append(f":::::{{admonition}} Answer\n:class: svmlab-answer\n\n{said['answer']}\n:::::")
 
     laid_out = [new_markdown_cell("\n\n".join(opening))]
-    for is_solution, group in groupby(_join_parameters(cells), lambda cell: "solution" in _tags(cell)):
+    for is_solution, group in groupby(_join_parameters(cells), lambda cell: "solution" in tags(cell)):
         pieces = [piece for cell in group for piece in _split(cell)]
         if is_solution:
             fold = new_markdown_cell('<details class="svmlab-solution"><summary>Solution</summary>')
@@ -58,8 +63,9 @@ def lay_out(executed: NotebookNode, download: str | None = None) -> NotebookNode
     return new_notebook(cells=laid_out, metadata=kept)
 
 
-def _tags(cell: NotebookNode) -> list[str]:
-    return cell.metadata.get("tags", [])
+def without_widgets(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """Leave out the outputs that need a live kernel."""
+    return [output for output in outputs if _WIDGET not in output.get("data", {})]
 
 
 def _role(output: NotebookNode) -> str | None:
@@ -72,11 +78,11 @@ def _source(output: NotebookNode) -> str:
 
 def _join_parameters(cells: list[NotebookNode]) -> Iterator[NotebookNode]:
     """Fold the defaults, and the values that papermill injected, into one cell."""
-    for are_parameters, group in groupby(cells, lambda cell: any("parameters" in t for t in _tags(cell))):
+    for are_parameters, group in groupby(cells, lambda cell: any("parameters" in t for t in tags(cell))):
         if not are_parameters:
             yield from group
         # A notebook that removes its defaults shows no injected values either.
-        elif any("parameters" in _tags(cell) for cell in cells):
+        elif any("parameters" in tags(cell) for cell in cells):
             source = "\n\n".join(cell.source for cell in group).replace("# Parameters", "# For this page")
             prompts = {"code_prompt_show": "Show the parameters", "code_prompt_hide": "Hide the parameters"}
             yield new_code_cell(source, metadata={"tags": ["hide-input"], "mystnb": prompts})
@@ -87,13 +93,13 @@ def _split(cell: NotebookNode) -> Iterator[NotebookNode]:
     if cell.cell_type != "code":
         yield cell
         return
-    if "remove-input" not in _tags(cell) and not _only_shows(cell.source):
-        metadata = {"tags": _tags(cell), "mystnb": cell.metadata.get("mystnb", {})}
+    if "remove-input" not in tags(cell) and not _only_shows(cell.source):
+        metadata = {"tags": tags(cell), "mystnb": cell.metadata.get("mystnb", {})}
         yield new_code_cell(cell.source, metadata=metadata)
-    if "remove-output" in _tags(cell):
+    if "remove-output" in tags(cell):
         return
 
-    shown = [output for output in cell.outputs if _WIDGET not in output.get("data", {})]
+    shown = without_widgets(cell.outputs)
     for are_printed, group in groupby(shown, lambda output: output.output_type == "stream"):
         outputs = iter(group)
         if are_printed:

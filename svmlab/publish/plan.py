@@ -3,6 +3,7 @@
 ``_toc.yml`` says which pages there are, and ``book/pages.yml`` adds what their names do not say.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
@@ -47,11 +48,7 @@ def read_plan(sources: Path, profile: str) -> list[Page]:
 
     Every page's parameters are checked, and its ``after`` holds the names of pages of this plan.
     """
-    try:
-        toc = parse_toc_yaml(sources / "_toc.yml")
-        settings = yaml.safe_load((sources / "book" / "pages.yml").read_text(encoding="utf-8"))
-    except (yaml.YAMLError, MalformedError) as error:
-        raise UserError(f"Cannot read _toc.yml and book/pages.yml: {error}") from error
+    toc, settings = _read(sources)
     hints = _check_settings(settings, sources / "book" / "pages.yml")
 
     waiting = [name for name in toc if not (sources / "book" / f"{name.removesuffix('.md')}.md").is_file()]
@@ -67,9 +64,46 @@ def read_plan(sources: Path, profile: str) -> list[Page]:
     return pages
 
 
+def page_names(sources: Path) -> list[str]:
+    """Return the name of every page, in the order of the book."""
+    return _read(sources)[0]
+
+
+def pages_to_verify(sources: Path, plan: list[Page]) -> list[str]:
+    """Return the names under ``verify`` in ``book/pages.yml`` that are pages of the plan."""
+    listed = _read(sources)[1].get("verify", [])
+    return [page.name for page in plan if page.name in listed]
+
+
+def select(plan: list[Page], names: Collection[str]) -> list[Page]:
+    """Return the pages of these names, or raise `UserError` with a suggestion."""
+    known = [page.name for page in plan]
+    for name in names:
+        if name not in known:
+            raise UserError(f"No notebook makes a page {name!r}. {suggest(name, known)}")
+    return [page for page in plan if page.name in names]
+
+
+def with_summaries(pages: list[Page], plan: list[Page]) -> list[Page]:
+    """Return `pages` and all those of the plan that follow them, directly or not."""
+    names = {page.name for page in pages}
+    grown = [page for page in plan if page.name in names or names.intersection(page.after)]
+    return grown if len(grown) == len(pages) else with_summaries(grown, plan)
+
+
+def _read(sources: Path) -> tuple[list[str], Any]:
+    try:
+        toc = parse_toc_yaml(sources / "_toc.yml")
+        return list(toc), yaml.safe_load((sources / "book" / "pages.yml").read_text(encoding="utf-8"))
+    except (yaml.YAMLError, MalformedError) as error:
+        raise UserError(f"Cannot read _toc.yml and book/pages.yml: {error}") from error
+
+
 def _check_settings(settings: Any, path: Path) -> dict[str, dict[str, Any]]:
     if not isinstance(settings, dict) or not isinstance(settings.get("pages") or {}, dict):
         raise UserError(f"{path} must hold `format_version` and a mapping `pages`.")
+    if not isinstance(settings.get("verify", []), list):
+        raise UserError(f"In {path}, verify must be a list of pages.")
     store.check_format(settings.get("format_version"), path)
     hints = {str(pattern): options or {} for pattern, options in (settings.get("pages") or {}).items()}
     for pattern, options in hints.items():

@@ -1,19 +1,25 @@
-"""What made a run (commit, hardware, versions), and the recorded run in ``book/recorded``."""
+"""What made a page: the commit, the hardware and the package versions."""
 
-import json
+import re
 import shutil
 import subprocess
-from datetime import date
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import distributions
 from pathlib import Path
-
-import matplotlib.pyplot as plt
-import pandas as pd
+from typing import Any
 
 from svmlab import __version__
-from svmlab.figures import style, verdicts
-from svmlab.harness import claims, store
-from svmlab.harness.machine import hardware
-from svmlab.publish.runs import Runs, versions
+from svmlab.harness import store
+
+# What shapes a page besides the libraries that `store.versions` lists.
+_TOOLS = ("ipykernel", "jupyter-book", "papermill", "scikit-learn-intelex", "sphinx")
+
+
+def versions() -> dict[str, str]:
+    """Return the versions of Python and of every installed package that a page depends on."""
+    tools = {name: found.version for name in _TOOLS for found in distributions(name=name)}
+    return store.versions() | tools
 
 
 def commit(sources: Path) -> str:
@@ -28,29 +34,20 @@ def commit(sources: Path) -> str:
     return f"{head}-dirty" if git("status", "--porcelain", "--", "svmlab", "notebooks") else head
 
 
-def record(folder: Path, ledger: pd.DataFrame, runs: Runs, profile: str, made_from: str) -> None:
-    """Write the ledger, its picture and its provenance into `folder`. `made_from` is the `commit` run."""
-    provenance = {
-        "format_version": store.FORMAT_VERSION,
-        "commit": made_from,
-        "date": date.today().isoformat(),
-        "profile": profile,
-        "seconds": round(runs.seconds(page for page in runs.pages if not page.last), 1),
-        "hardware": hardware(),
-        "versions": versions(),
-    }
-    # Pages leave here the other tables that belong to the recorded run, such as the timings.
-    for table in (store.folder() / "to-record" / profile).glob("*.csv"):
-        store.write_text(folder / table.name, table.read_text(encoding="utf-8"))
-    claims.write(ledger, folder / "claims.csv")
-    store.write_text(folder / "provenance.json", json.dumps(provenance, indent=2) + "\n")
-    if ledger["primary"].any():
-        store.write_bytes(folder / "verdicts.png", _picture(ledger[ledger["primary"]]))
+def short_commit(facts: Mapping[str, Any]) -> str:
+    """Return the first ten digits of a run's commit."""
+    return re.sub("([0-9a-f]{10})[0-9a-f]+", r"\1", facts["commit"])
 
 
-def _picture(ledger: pd.DataFrame) -> bytes:
-    with plt.rc_context():
-        style.use()
-        figure = verdicts.overview(ledger)
-        plt.close(figure)
-        return style.png(figure)
+def day(facts: Mapping[str, Any]) -> str:
+    """Return the date, in UTC, on which a run ended."""
+    return datetime.fromtimestamp(facts["ended"], UTC).date().isoformat()
+
+
+def seconds(*runs: Mapping[str, Any]) -> float:
+    """Return for how long at least one of these runs went on, even if that took several builds."""
+    total = covered_until = 0.0
+    for started, ended in sorted((run["started"], run["ended"]) for run in runs):
+        total += max(0.0, ended - max(started, covered_until))
+        covered_until = max(covered_until, ended)
+    return total

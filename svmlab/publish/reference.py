@@ -1,13 +1,12 @@
 """The parts of the reference pages that a build writes: notebooks' parameters, run times and versions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from svmlab import __version__
 from svmlab.figures.page import text
-from svmlab.harness.machine import hardware
+from svmlab.publish import provenance
 from svmlab.publish.parameters import read_parameters
-from svmlab.publish.runs import Runs, versions
 from svmlab.publish.sources import list_notebooks
 
 
@@ -21,21 +20,36 @@ def parameters(sources: Path) -> str:
     return "\n\n".join(entries) + "\n"
 
 
-def run_times(runs: Runs, profile: str) -> str:
-    """Return a paragraph and a table on how long each page's notebook ran."""
-    seconds = {page.name: runs.seconds([page]) for page in runs.pages}
-    longest_first = sorted(runs.pages, key=lambda page: -seconds[page.name])
-    rows = ([f"{{doc}}`{p.name}`", f"`{p.notebook.stem}`", f"{seconds[p.name]:,.0f}"] for p in longest_first)
+def run_times(runs: Mapping[str, Mapping[str, Any]]) -> str:
+    """Return a paragraph and a table on how long each page ran, from the facts of each page's run."""
+    seconds = {name: provenance.seconds(facts) for name, facts in runs.items()}
+    origins = _origins(runs)
+    rows = (
+        [f"{{doc}}`{name}`", str(origins.index(_origin(runs[name])) + 1), f"{seconds[name]:,.0f}"]
+        for name in sorted(seconds, key=lambda name: -seconds[name])
+    )
     return (
-        f"This copy of the book was computed with the **{profile}** profile on {text(hardware())}. "
-        f"Its {len(runs.pages)} notebook runs took {runs.seconds(runs.pages) / 60:.1f} minutes by the clock, "
-        f"and add up to {sum(seconds.values()) / 60:.1f} minutes.\n\n"
-    ) + _table(["Page", "Notebook", "Seconds"], rows, last_alignment="--:")
+        f"The {len(runs)} notebook runs took {provenance.seconds(*runs.values()) / 60:.1f} minutes by the "
+        f"clock, and add up to {sum(seconds.values()) / 60:.1f} minutes.\n\n"
+    ) + _table(["Page", "Run", "Seconds"], rows, last_alignment="--:")
 
 
-def package_versions() -> str:
-    """Return a table of the versions that made the pages."""
-    return _table(["Package", "Version"], ({"svmlab": __version__} | versions()).items())
+def package_versions(runs: Mapping[str, Mapping[str, Any]]) -> str:
+    """Return a table with a column for each commit, machine and set of versions that made pages."""
+    origins = _origins(runs)
+    names = dict.fromkeys(name for origin in origins for name in origin)
+    rows = ([name, *(text(origin.get(name, "–")) for origin in origins)] for name in names)
+    return _table(["Made with", *(f"Run {number + 1}" for number in range(len(origins)))], rows)
+
+
+def _origin(facts: Mapping[str, Any]) -> dict[str, str]:
+    made = {"commit": provenance.short_commit(facts), "date": provenance.day(facts)}
+    return made | {"hardware": facts["hardware"], **facts["versions"]}
+
+
+def _origins(runs: Mapping[str, Mapping[str, Any]]) -> list[dict[str, str]]:
+    in_order = map(_origin, sorted(runs.values(), key=lambda facts: facts["ended"]))
+    return list({repr(origin): origin for origin in in_order}.values())
 
 
 def _table(headings: list[str], rows: Iterable[Sequence[str]], last_alignment: str = ":--") -> str:

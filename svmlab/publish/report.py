@@ -61,6 +61,7 @@ def compare_file(
     decimal: str | None = None,
     header: int | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> str:
     """Compare every model on a table, and return the text to print.
 
@@ -74,6 +75,7 @@ def compare_file(
         "decimal": decimal,
         "header": header,
         "encoding": encoding,
+        "sheet": sheet,
     }
     given = {**reading, "metric": metric, "profile": profile, "out": out}
     notebook = find_notebook("compare")

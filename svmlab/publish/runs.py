@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Collection, Iterable
 from functools import cache
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +11,54 @@ import nbformat
 from nbformat import NotebookNode
 
 from svmlab.harness import store
+from svmlab.harness.machine import hardware
+from svmlab.publish import provenance
+from svmlab.publish.cells import code_of
 from svmlab.publish.plan import Page
-from svmlab.publish.sources import fingerprint
+from svmlab.publish.provenance import versions
+from svmlab.publish.runner import read_notebook
+from svmlab.publish.sources import files_beside_notebooks, fingerprint, record_fingerprint
 
-# What shapes a page besides the libraries that `store.versions` lists.
-_TOOLS = ("ipykernel", "jupyter-book", "papermill", "scikit-learn-intelex", "seaborn", "sphinx")
+
+def read_facts(path: Path) -> dict[str, Any]:
+    """Return what was noted about the run in the notebook `path`, or nothing if there is no readable run."""
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))["metadata"]["svmlab"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
 
 
-def versions() -> dict[str, str]:
-    """Return the versions of Python and of every installed package that a page depends on."""
-    tools = {name: found.version for name in _TOOLS for found in distributions(name=name)}
-    return store.versions() | tools
+def setting() -> str:
+    """Return a hash of what all runs and their claims depend on: the source, the packages, the machine."""
+    return store.key("setting", {})
 
 
 class Runs:
-    """The runs of a plan's pages, as files in `folder`.
+    """The runs of a plan's pages, as files in `folder`, made from the sources in `stage` at `commit`.
 
-    A key is a hash of svmlab's source, the package versions, the notebook, its parameters and data, the
-    other files in ``notebooks/``, and the keys of the pages that it follows. The pages that show the
-    recorded run also depend on it.
+    A key is a hash of svmlab's source, the package versions, the machine, the notebook's code, its
+    parameters and data, the other files in ``notebooks/``, and the keys of the pages that it follows. The
+    pages that show the recorded run also depend on it.
     """
 
-    def __init__(self, folder: Path, pages: list[Page], stage: Path) -> None:
+    def __init__(self, folder: Path, pages: list[Page], stage: Path, commit: str = "") -> None:
         self.folder = folder
         self.pages = pages
+        self._made_by = {"commit": commit, "hardware": hardware(), "versions": versions()}
         by_name = {page.name: page for page in pages}
         shared = {
-            "versions": versions(),
-            "beside": fingerprint(p for p in (stage / "notebooks").rglob("*") if p.suffix != ".ipynb"),
+            "versions": self._made_by["versions"],
+            "presentation": store.presentation_hash(),
+            "beside": fingerprint(files_beside_notebooks(stage)),
         }
 
         @cache
         def key(name: str) -> str:
             page = by_name[name]
             inputs = {
-                "notebook": fingerprint([stage / "notebooks" / page.notebook.name]),
-                "after": sorted(key(other) for other in page.after),
-                "recorded": page.recorded and fingerprint((stage / "book" / "recorded").glob("*")),
+                "code": code_of(read_notebook(stage / "notebooks" / page.notebook.name)),
+                "after": sorted(key(other) for other in page.after if other in by_name),
+                "recorded": page.recorded and record_fingerprint(stage),
             }
             return store.key(name, {**page.parameters, "build inputs": shared | inputs})
 
@@ -63,17 +73,16 @@ class Runs:
         executed.metadata["svmlab"] = {
             "format_version": store.FORMAT_VERSION,
             "key": self.keys[page.name],
+            "setting": setting(),
             "started": started,
             "ended": time.time(),
+            **self._made_by,
         }
         store.write_text(self.path(page), nbformat.writes(executed))
 
     def facts(self, page: Page) -> dict[str, Any]:
         """Return what `save` noted about the page's run, or nothing if there is no readable run."""
-        try:
-            return json.loads(self.path(page).read_text(encoding="utf-8"))["metadata"]["svmlab"]
-        except (OSError, ValueError, KeyError):
-            return {}
+        return read_facts(self.path(page))
 
     def stale(self) -> list[Page]:
         """Return the pages that have no run under their present key."""
@@ -86,9 +95,5 @@ class Runs:
                 path.unlink()
 
     def seconds(self, pages: Iterable[Page]) -> float:
-        """Return for how long at least one of these pages ran, even if that took several builds."""
-        total = covered_until = 0.0
-        for started, ended in sorted((run["started"], run["ended"]) for run in map(self.facts, pages)):
-            total += max(0.0, ended - max(started, covered_until))
-            covered_until = max(covered_until, ended)
-        return total
+        """Return for how long at least one of these pages ran."""
+        return provenance.seconds(*map(self.facts, pages))

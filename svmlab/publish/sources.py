@@ -43,6 +43,19 @@ def find_notebook(name: str) -> Path:
     return notebooks[stem]
 
 
+def files_beside_notebooks(sources: Path) -> list[Path]:
+    """Return the modules and data files that a reader keeps in ``notebooks/``."""
+    folder = sources / "notebooks"
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".ipynb")
+    return [path for path in files if not _LITTER(folder, path.relative_to(folder).parts)]
+
+
+def record_fingerprint(sources: Path) -> str:
+    """Return a hash of the parts of the record that notebooks read."""
+    folder = sources / "book" / "recorded"
+    return fingerprint([*folder.glob("*.csv"), folder / "provenance.json"])
+
+
 def copy_sources(sources: Path, target: Path) -> None:
     """Copy the sources into `target`, which must not hold any of them yet."""
     taken = [name for name in (*FOLDERS, *FILES) if (target / name).exists()]

@@ -28,7 +28,7 @@ def test_the_overview_counts_every_claim_once(ledger):
 
 def test_a_miss_is_shown_in_the_papers_units_with_its_side(ledger):
     first = verdicts.claims_table(ledger).iloc[0]
-    assert "usps (similar data)" in str(first["Claim"])
+    assert "USPS digits (similar data)" in str(first["Claim"])
     assert "92.0% (90.1% to 93.9%); the paper's is higher" in str(first["This run"])
 
 
@@ -47,5 +47,14 @@ def test_headlines_follow_the_verdicts_and_stay_text(ledger):
     held, failed, figures = text.split("<br>")
     assert "γ is small" in held
     assert "&lt;b&gt;better" in failed
-    assert figures == "Its figures: 1 reproduced, 1 not reproduced."
+    assert figures == "All claims about the method: 2 reproduced, 2 not reproduced."
     assert "Did not hold" in failed
+    assert text.count("wr-results.html") == verdicts.headlines(ledger, "verdicts").count("verdicts.html") == 2
+
+
+def test_totals_put_the_method_first_and_keep_the_baselines_out_of_it(ledger):
+    ledger.loc[0, "subject"] = "baseline"
+    table = verdicts.totals(ledger)
+    assert table.index.tolist() == [("WR-SVM", "The method"), ("WR-SVM", "Its baselines")]
+    assert table[["reproduced", "not reproduced"]].to_numpy().tolist() == [[2, 1], [0, 1]]
+    assert verdicts.headlines(ledger).endswith("2 reproduced, 1 not reproduced.")

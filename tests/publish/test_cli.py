@@ -1,3 +1,6 @@
+import io
+import sys
+
 import nbformat
 import pytest
 
@@ -17,6 +20,11 @@ def elsewhere(tmp_path, monkeypatch):
         ("book --profile fast", "'quick', 'full'"),
         ("book --jobs 0", "--jobs"),
         ("book --record", "--profile full"),
+        ("book --profile recorded --record", "--profile full"),
+        ("verify wr-svm-irs", "Did you mean 'wr-svm-iris'"),
+        ("record limits", "No notebook makes a page 'limits'"),
+        ("prune", "holds no build"),
+        ("compare a.csv --profile recorded", "'quick', 'full'"),
         ("boook", "No such command"),
         ("run oco_psso", "Did you mean 'oco_pso'"),
         ("run oco_pso -p datset sonar", "Did you mean 'dataset'"),
@@ -30,7 +38,9 @@ def test_a_user_error_is_one_line_and_writes_nothing(refusal, tmp_path, argument
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("command", ["book", "run smo", "compare a.csv", "init copy"])
+@pytest.mark.parametrize(
+    "command", ["book", "verify", "record", "prune", "run smo", "compare a.csv", "init copy"]
+)
 def test_without_the_extra_the_commands_say_what_to_install(refusal, monkeypatch, command):
     monkeypatch.setattr(cli, "find_spec", lambda module: None)
     assert 'pip install ".[book]"' in refusal(*command.split())
@@ -41,6 +51,14 @@ def test_run_lists_parameters_with_the_given_values(capsys):
     listing = capsys.readouterr().out
     assert "dataset = 'imbalanced'" in listing
     assert "profile = 'quick'" in listing
+
+
+def test_a_console_that_is_not_utf8_gets_escapes(monkeypatch, write_notebook, tmp_path):
+    write_notebook(tmp_path / "greek.ipynb", "width = 1  # The kernel's γ.")
+    console = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", console)
+    assert main(["run", "greek.ipynb", "--list"]) == 0
+    assert rb"The kernel's \u03b3." in console.buffer.getvalue()
 
 
 def test_run_overwrites_no_notebook_but_its_own_output(refusal, write_notebook, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from svmlab.publish.errors import UserError
 from svmlab.publish.execute import next_page
-from svmlab.publish.plan import Page, read_plan
+from svmlab.publish.plan import Page, pages_to_verify, read_plan, select, with_summaries
 from svmlab.publish.sources import own_sources
 
 
@@ -18,6 +18,13 @@ def test_the_books_plan():
     assert [name for name, page in pages.items() if page.alone] == ["speed"]
     assert {name for name, page in pages.items() if page.recorded} == {"index", "verdicts"}
     assert "speed" in {page.name for page in read_plan(own_sources(), "quick") if page.recorded}
+
+
+def test_a_page_brings_those_that_summarise_it_and_each_paper_has_one_to_verify():
+    plan = read_plan(own_sources(), "full")
+    names = {page.name for page in with_summaries(select(plan, ["wr-svm-zoo"]), plan)}
+    assert names == {"wr-svm-zoo", "wr-results", "verdicts", "index"}
+    assert sorted(name[:6] for name in pages_to_verify(own_sources(), plan)) == ["oco-ps", "wr-svm"]
 
 
 @pytest.mark.parametrize(

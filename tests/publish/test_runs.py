@@ -7,10 +7,10 @@ from svmlab.publish.plan import Page
 
 
 @pytest.fixture
-def stage(tmp_path):
-    for name in ("notebooks/part.ipynb", "notebooks/other.ipynb", "notebooks/top.ipynb", "mine.csv"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text("before")
+def stage(tmp_path, write_notebook):
+    for name in ("part", "other", "top"):
+        write_notebook(tmp_path / "notebooks" / f"{name}.ipynb", "x = 'before'")
+    (tmp_path / "mine.csv").write_text("before")
     (tmp_path / "book" / "recorded").mkdir(parents=True)
     return tmp_path
 
@@ -44,11 +44,27 @@ def save_all(kept):
 )
 def test_an_edit_makes_just_the_pages_that_depend_on_it_stale(stage, edited, stale):
     save_all(runs_of(stage))
-    (stage / edited).write_text("after")
+    was = (
+        (stage / edited).read_text()
+        if edited.startswith("notebooks/") and edited.endswith("nb")
+        else "before"
+    )
+    (stage / edited).write_text(was.replace("before", "after"))
     assert [page.name for page in runs_of(stage).stale()] == stale
 
 
-@pytest.mark.parametrize(("name", "changed"), [("source_hash", "new"), ("versions", {"numpy": "0"})])
+def test_an_edit_to_prose_or_comments_makes_no_page_stale(stage):
+    save_all(runs_of(stage))
+    part = stage / "notebooks" / "part.ipynb"
+    part.write_text(
+        part.read_text().replace("What is", "And what is").replace("'before'", "'before'  # Why.")
+    )
+    assert not runs_of(stage).stale()
+
+
+@pytest.mark.parametrize(
+    ("name", "changed"), [("source_hash", "new"), ("presentation_hash", "new"), ("versions", {"numpy": "0"})]
+)
 def test_new_code_or_packages_make_every_page_stale(stage, monkeypatch, name, changed):
     save_all(runs_of(stage))
     monkeypatch.setattr(store, name, lambda: changed)

@@ -1,6 +1,5 @@
-"""The whole quick book, built once, and read in a browser. It shares `_build` with `make book`."""
+"""The whole book, built once from its record and once by a quick run, and read in a browser."""
 
-import fcntl
 import re
 import shutil
 from urllib.parse import unquote, urlsplit
@@ -33,15 +32,24 @@ CLIPPED = """() => [...document.querySelectorAll("article :is(table, img, svg, p
     .map(element => element.outerHTML.slice(0, 100))"""
 
 
+def built(profile):
+    # Under pytest-xdist one process builds, and the others wait and reuse its work.
+    return build_book(own_sources() / "_build" / "test" / profile, profile).parents[1]
+
+
 @pytest.fixture(scope="module")
-def build():
-    out = own_sources() / "_build"
-    out.mkdir(exist_ok=True)
-    with open(out / "test.lock", "w") as lock:
-        # Under pytest-xdist one process builds, and the others wait and reuse its work.
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        build_book(out)
-    return out
+def quick():
+    return built("quick")
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    return built("recorded")
+
+
+@pytest.fixture(scope="module", params=["quick", "recorded"])
+def build(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="module")
@@ -64,16 +72,31 @@ def test_the_ledger_covers_both_papers_and_links_to_pages(build):
     ledger = claims.read(build / "claims.csv")
     assert set(ledger.paper) == set(claims.PAPERS)
     assert set(ledger.verdict) <= set(claims.VERDICTS)
-    assert set(ledger.profile) == {"quick"}
+    assert set(ledger.profile) == {"quick" if build.name == "quick" else "full"}
     assert set(ledger.evidence) <= {f"{name}.html" for name in PAGES}
 
 
 def test_no_notebook_shows_a_warning(build):
-    warnings = {
-        path.stem: stderr_of(read_notebook(path)) for path in build.glob("results/pages/quick/*.ipynb")
-    }
+    runs = build / "results/pages/quick" if build.name == "quick" else own_sources() / "book/recorded/pages"
+    warnings = {path.stem: stderr_of(read_notebook(path)) for path in runs.glob("*.ipynb")}
     assert "index" in warnings
     assert {name: text for name, text in warnings.items() if text} == {}
+
+
+def test_the_recorded_book_runs_nothing(recorded):
+    assert list(recorded.glob("results/**/*.ipynb")) == []
+
+
+def test_the_first_page_leads_with_a_figure_for_each_paper_and_no_title_is_a_code_name(html):
+    first = html["index.html"]
+    assert len(first.article.select("figure img")) == len(claims.PAPERS)
+    assert [title.get_text(strip=True) for title in first.select(".sd-card-title")] == [
+        "Learn",
+        "Check",
+        "Use",
+    ]
+    assert len(first.select("span.svmlab-check")) == 1
+    assert [link.text for link in first.select(".bd-docs-nav a") if "_" in link.text] == []
 
 
 def test_internal_links_resolve(build, html):
@@ -100,13 +123,15 @@ def test_figures_have_captions_and_enough_of_them_move(html):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_works_offline_on_a_phone(browser, build, name):
+def test_a_page_works_offline_on_a_phone(browser, recorded, name):
     with browser.new_context(viewport=PHONE, offline=True) as context:
         page = context.new_page()
         requests, failures = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("requestfailed", lambda request: failures.append(request.url))
-        page.goto((build / "html" / f"{name}.html").as_uri())
+        page.on("pageerror", lambda error: failures.append(str(error)))
+        page.on("console", lambda said: said.type == "error" and failures.append(said.text))
+        page.goto((recorded / "html" / f"{name}.html").as_uri())
         page.evaluate("() => window.MathJax?.startup?.promise")
         page.evaluate("document.querySelectorAll('article details').forEach(fold => fold.open = true)")
 

@@ -51,7 +51,7 @@ def test_the_installed_wheel_fits_builds_and_compares(tmp_path):
         (message,) = run(svmlab, *command, status=1).stderr.splitlines()
         assert "svmlab[book]" in message
 
-    run(*install, f"{wheel}[book]")
+    run(*install, f"{wheel}[pages]")
     iris = datasets.load("iris")
     iris.X.assign(species=iris.y).to_csv(tmp_path / "iris.csv", index=False)
     run(svmlab, "compare", "iris.csv", "--target", "species", "--out", "report")
@@ -64,6 +64,8 @@ def test_the_installed_wheel_fits_builds_and_compares(tmp_path):
     assert {path.name for path in copy.glob("*/*.*")} >= {
         path.name for folder in ("notebooks", "book") for path in (checkout / folder).glob("[!.]*.*")
     }
+    pages = {path.name for path in checkout.glob("book/recorded/pages/*")}
+    assert pages == {path.name for path in copy.glob("book/recorded/pages/*")} != set()
     (copy / "book" / "index.md").write_text("# Mine\n\n```{bibliography}\n```\n")
     (copy / "_toc.yml").write_text("format: jb-book\nroot: index\nchapters: [{file: wr-svm-iris}]")
     config = (copy / "_config.yml").read_text()

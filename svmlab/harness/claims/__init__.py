@@ -14,6 +14,7 @@ from svmlab.harness.claims.ledger import (
     read,
     record,
     recorded,
+    records_folder,
     write,
 )
 from svmlab.harness.claims.readings import across_readings, reading
@@ -52,6 +53,7 @@ __all__ = [
     "reading",
     "record",
     "recorded",
+    "records_folder",
     "statement",
     "untestable",
     "write",

@@ -33,13 +33,13 @@ def record(page: str, rows: Iterable[Claim], profile: str) -> pd.DataFrame:
     table = _table(
         [{"id": r.id, **asdict(r), "similar_data": r.dataset in SIMILAR_DATA, **extra} for r in rows]
     )
-    write(table, _records(profile) / f"{quote(page, safe='')}.csv")
+    write(table, records_folder(profile) / f"{quote(page, safe='')}.csv")
     return table
 
 
 def merge(profile: str) -> pd.DataFrame:
     """Return the ledger: every record made with this profile by the present code, data and packages."""
-    paths = sorted(_records(profile).glob("*.csv"))
+    paths = sorted(records_folder(profile).glob("*.csv"))
     return join(map(read, paths))
 
 
@@ -50,7 +50,7 @@ def join(ledgers: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 def keep_only(pages: Collection[str], profile: str) -> None:
     """Delete the records of all other pages. A build keeps those of the pages that it will not rerun."""
-    for path in _records(profile).glob("*.csv"):
+    for path in records_folder(profile).glob("*.csv"):
         if unquote(path.stem) not in pages:
             path.unlink()
 
@@ -103,5 +103,6 @@ def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     return table
 
 
-def _records(profile: str) -> Path:
+def records_folder(profile: str) -> Path:
+    """Return the folder of the records that `merge` joins."""
     return store.folder() / f"claims-{store.key('claims', {'profile': profile})}"

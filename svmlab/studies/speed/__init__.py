@@ -2,7 +2,7 @@
 
 from svmlab.studies.speed.peers import time_fits, time_searches
 from svmlab.studies.speed.scale import time_growth, time_start_up
-from svmlab.studies.speed.summary import detail, publish_for_record, recorded, summarise
+from svmlab.studies.speed.summary import detail, publish_for_record, readme_table, recorded, summarise
 from svmlab.studies.speed.workloads import PLANS, SETS, Plan
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Plan",
     "detail",
     "publish_for_record",
+    "readme_table",
     "recorded",
     "summarise",
     "time_fits",

@@ -24,7 +24,7 @@ N_FEATURES = 20
 
 _FIRST_FIT = """
 from sklearn.datasets import load_iris
-from svmlab import SVC
+from {library} import SVC
 X, y = load_iris(return_X_y=True)
 print(SVC().fit(X, y).score(X, y))
 """
@@ -37,15 +37,25 @@ def _python(arguments: list[str], variables: Mapping[str, str] | None = None) ->
 
 
 def time_start_up(plan: Plan) -> pd.DataFrame:
-    """Time a new process that imports svmlab, fits iris and predicts, compiled already or not."""
-    rows = []
-    with tempfile.TemporaryDirectory() as empty:
-        cases = {"with the compile cache": {}, "first ever, compiling": {"NUMBA_CACHE_DIR": empty}}
-        for case in list(cases)[: 1 + plan.cold_compile]:
+    """Time a new process that imports svmlab, fits iris and predicts, compiled already or not.
+
+    The last row is the same process with scikit-learn's `SVC`.
+    """
+
+    def timed(library: str, rounds: int, **variables: str) -> dict[str, float]:
+        seconds = []
+        for _ in range(rounds):
             began = time.perf_counter()
-            accuracy = _python(["-c", _FIRST_FIT], cases[case])
-            rows.append({"process": case, "seconds": time.perf_counter() - began, "accuracy": accuracy})
-    return pd.DataFrame(rows).set_index("process")
+            accuracy = _python(["-c", _FIRST_FIT.format(library=library)], variables)
+            seconds.append(time.perf_counter() - began)
+        return {"seconds": float(np.median(seconds)), "accuracy": accuracy}
+
+    rows = {"with the compile cache": timed("svmlab", plan.rounds)}
+    if plan.cold_compile:
+        with tempfile.TemporaryDirectory() as empty:
+            rows["first ever, compiling"] = timed("svmlab", 1, NUMBA_CACHE_DIR=empty)
+    rows["scikit-learn instead"] = timed("sklearn.svm", plan.rounds)
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("process")
 
 
 def time_growth(plan: Plan) -> pd.DataFrame:

@@ -44,8 +44,20 @@ def detail(timings: pd.DataFrame, *work: str) -> pd.DataFrame:
     return shown.assign(**{name: 1e3 * shown[name] for name in libraries})
 
 
+def readme_table(timings: pd.DataFrame) -> str:
+    """Return the summary as a Markdown table that names the peer of each kind of work."""
+    with_intelex = {_WORK[work] for work in timings.loc[timings["intelex"].notna(), "work"]}
+    lines = ["| Work | Times as fast | Least | Against |", "|---|--:|--:|---|"]
+    for work, row in summarise(timings).iterrows():
+        peer = "`GridSearchCV(SVC())` on every core" if work == "Grid search" else "scikit-learn's `SVC`"
+        if work in with_intelex:
+            peer = "The faster of scikit-learn and scikit-learn-intelex"
+        lines.append(f"| {work} | {row['speed-up']:.1f} | {row['least']:.1f} | {peer} |")
+    return "\n".join(lines)
+
+
 def publish_for_record(timings: pd.DataFrame, profile: str) -> None:
-    """Leave the timings where ``svmlab book --record`` collects them."""
+    """Leave the timings where ``svmlab record`` collects them."""
     table = timings.assign(format_version=store.FORMAT_VERSION)
     store.write_text(
         store.folder() / "to-record" / profile / _FILE, table.to_csv(index=False, float_format="%.6g")
