@@ -14,21 +14,21 @@ dependencies:
   - jupyterlab>=4.2
   - liac-arff>=2.5
   - markdown-it-py>=3
-  - markupsafe>=2.1
+  - markupsafe>=2.1.2
   - matplotlib-base>=3.10
   - numba>=0.62
   - numpy>=2.0
   - optuna>=4.0
   - pandas>=2.2.2
   - papermill>=2.6
-  - psutil>=5.9
+  - psutil>=5.9.4
   - pyarrow>=17
   - python-calamine>=0.4
   - scikit-learn>=1.8
   - scipy>=1.15
-  - statsmodels>=0.14
+  - statsmodels>=0.14.6
   - tqdm>=4.66
-  - typer>=0.16
+  - typer>=0.21.1
   - pip
   - pip:
       - --editable .[book]

@@ -49,7 +49,9 @@ def _cell(column: pd.Series, cell: str) -> str:
 
 def _numerals(column: pd.Series, is_label: bool, notes: list[str]) -> dict[str, str]:
     """Map a number column's distinct cells to their numerals, without spaces or a unit. Text gets none."""
-    texts = {cell: THOUSANDS_SPACE.sub("", cell.strip()).replace("−", "-") for cell in column.unique()}
+    if all(map(NUMBER["."].fullmatch, filter(None, distinct := column.unique()))):
+        return {cell: cell for cell in distinct if cell}
+    texts = {cell: THOUSANDS_SPACE.sub("", cell.strip()).replace("−", "-") for cell in distinct}
     texts = {cell: text for cell, text in texts.items() if is_label or text.lower() not in MISSING_NUMBER}
     units = [found.group().strip() for found in map(UNIT.search, texts.values()) if found and not is_label]
     unit = units[0] if len(set(units)) == 1 and len(units) > len(texts) / 2 else ""
@@ -90,13 +92,13 @@ def _numbers(column: pd.Series, numerals: dict, decimal: str, is_label: bool, sh
     texts = {c: text.replace(".,".strip(decimal), "").replace(decimal, ".") for c, text in numerals.items()}
     values = {cell: float(text) for cell, text in texts.items()}
     # 1, +1 and 1.0 are one label, but 1.1 and 1.10 are two, and float64 would round a long code.
-    spellings = {re.sub(r"^\+|\.0*$", "", text) for text in texts.values()}
+    spellings = {text.lstrip("+").removesuffix(".0") for text in texts.values()}
     lossy = len(spellings) > len(set(values.values())) or any(len(s) > 15 and s.isdigit() for s in spellings)
     if lossy and is_label:
         return _categories(column, sheet)
-    if lossy or any(re.match(r"0\d", text) for text in spellings):
+    if lossy or any(s[:1] == "0" and s[1:2].isdigit() for s in spellings):
         sheet.notes.append(f"Read {column.name!r} as numbers, without padding zeros or digits past the 15th.")
-    return column.map(values)
+    return pd.Series([values.get(cell, nan) for cell in column.tolist()], column.index)
 
 
 def _categories(column: pd.Series, sheet: Sheet) -> pd.Series:

@@ -6,7 +6,6 @@ import gzip
 import io
 import re
 import zlib
-from datetime import date
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,9 @@ MAX_BYTES, MAX_ROWS, MAX_CELLS = 500_000_000, 1_000_000, 100_000_000
 FORMATS = "The formats are delimited text, ARFF, KEEL, LIBSVM, Parquet, xlsx, xls and ods."
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 SEPARATORS = "\t;,|"  # In order of preference: where commas and semicolons both fit, commas are decimal.
-LIBSVM_ROW = re.compile(rb"(\s*(#.*|[-+\d]+ *\r?)\n)*+\s*[-+.\deE]+([ \t]+(qid|\d+):[-+.\deE]+)+\s*?(#|\n|$)")
+LIBSVM_ROW = re.compile(
+    rb"(\s*(#.*|[-+\d]+ *\r?)\n)*+\s*[-+.,\deE]+([ \t]+(qid|\d+):[-+.\deE]+)+\s*?(#|\n|$)"
+)
 # What turns KEEL's dialect into ARFF. The ARFF reader also knows no dates, and would truncate an "integer".
 TO_ARFF = {
     r"^[ \t]*@relation\b.*": "@relation table",
@@ -67,7 +68,7 @@ def open_sheet(
         text = "\0"
     if "\0" in text:
         advice = f"If it is text, give its encoding, such as {option('encoding', 'cp1252')} or 'utf-16'."
-        raise ValueError(f"The file is not {encoding or 'UTF-8'} text. {advice} {FORMATS}")
+        raise ValueError(f"The file is not {encoding or 'UTF-8'} text, or holds a NUL. {advice} {FORMATS}")
     is_arff = suffix == ".arff" or re.match(r"(?i)(\s*%.*)*+\s*@(relation|attribute)\s", text)
     return _arff(text) if is_arff else _delimited(text, separator or _find_separator(text), header)
 
@@ -153,7 +154,7 @@ def _workbook(content: bytes, kind: str, header: int | None, chosen: str, decima
 
 def _as_typed(cell: object, commas: bool = False) -> str:
     if not isinstance(cell, float):
-        return "" if cell is None else str(pd.Timestamp(cell) if isinstance(cell, date) else cell)
+        return "" if cell is None else str(pd.Timestamp(cell) if hasattr(cell, "year") else cell)
     # Beside decimal commas, a stored 1.234 gets a fourth decimal, so that it cannot pass for 1234.
     return f"{cell}0" if commas and str(cell)[-4:-3] == "." else str(cell).removesuffix(".0")
 
@@ -182,8 +183,7 @@ def _parquet(content: bytes) -> Sheet:
     named = [name for name in table.index.names if name is not None and name not in table]
     unnamed = None in table.index.names and not table.index.equals(pd.RangeIndex(len(table)))
     notes = ["Left out the index that has no name, as identifying rows."] if unnamed else []
-    table = table.reset_index(named)
-    for name, kind in table.dtypes.items():
+    for name, kind in (table := table.reset_index(named)).dtypes.items():
         if not is_any_real_numeric_dtype(kind) or (kind.kind in "iu" and table[name].abs().gt(2**53).any()):
             table[name] = table[name].astype(object).map(str, na_action="ignore").fillna("").astype(object)
     return Sheet(table.set_axis(range(1, len(table) + 1)), notes, indexes=tuple(named))

@@ -1,7 +1,6 @@
 """Find the table among a file's lines: its header, its rows, and what only surrounds them."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from statistics import mode
 
@@ -29,7 +28,7 @@ class Sheet:
 
     def __post_init__(self) -> None:
         self.cells.columns = [" ".join(str(name).split()) for name in self.cells]
-        if repeated := [name for name, count in Counter(self.cells.columns).items() if count > 1]:
+        if repeated := list(self.cells.columns[self.cells.columns.duplicated()].unique()):
             advice = f"Rename them, or give the header's line, or {option('header', 0)} if there is none."
             raise ValueError(f"Several columns are named {listed(repeated)}. {advice}")
 

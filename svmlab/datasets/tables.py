@@ -38,8 +38,7 @@ def read_table(
     result's ``notes`` list what was left out, merged or read as missing. A ValueError names the line, value
     or option at fault if the file is too large, can be read in two ways, or has no classes to predict.
     """
-    path = Path(path).expanduser()
-    found = open_sheet(path, separator, decimal, header, encoding, sheet)
+    found = open_sheet(path := Path(path).expanduser(), separator, decimal, header, encoding, sheet)
     cells, notes, target, found.keep = found.cells, found.notes, target or found.target, keep
     _check_header(found, [c for c in cells if target and spelling_key(c) == spelling_key(str(target))])
     group = _find_column(cells, group) if group else None

@@ -11,6 +11,7 @@ import xlwt
 from scipy.io.arff import loadarff
 
 from svmlab.datasets import load, read_rows, read_table
+from svmlab.preprocessing.encoding import TableEncoder
 
 ARFF = """% Fisher's "plots", as Weka's tools save them
 @RELATION plots
@@ -102,9 +103,10 @@ def test_libsvm_qid_gives_the_groups_and_is_never_a_feature(read):
     assert "qid" in plain.notes[-1]
 
 
-def test_libsvm_rows_say_that_an_absent_feature_is_zero(read, tmp_path):
-    assert read("1\n-1 1:2 3:4\n", name="train").X.attrs["absent_is_zero"]
-    assert read_rows(tmp_path / "train").attrs["absent_is_zero"]
+def test_a_feature_that_new_libsvm_rows_never_use_is_zero(read, tmp_path):
+    encoder = TableEncoder().fit(read("1\n-1 1:2 3:4\n", name="train").X)
+    (tmp_path / "new").write_text("1 2:0.5")
+    assert encoder.transform(read_rows(tmp_path / "new")).tolist() == [[0, 0.5, 0]]
     assert not read(TEXT).X.attrs
 
 
@@ -144,6 +146,7 @@ def test_a_sheet_is_chosen_by_name(kind, tmp_path):
         (KEEL + "negative, inf, 41, M\n", {}, "'inf' in the column 'Mcg' on line 12"),
         ("1 qid:3 1:0.5\n0 2:0.25\n", {}, "only 1 of its 2 rows have a qid"),
         (gzip.compress(TEXT.encode())[:-9], {"name": "t.csv.gz"}, "damaged"),
+        ("0,1 2:2.5 10:-5.2\n2 5:1.0\n", {}, "LIBSVM's format.*0,1"),
         (TEXT, {"name": "t.xls"}, "not an xls workbook"),
         (TEXT, {"name": "t.parquet"}, "(?i)parquet"),
         (TEXT, {"sheet": "Spring"}, "is for a workbook"),
