@@ -198,6 +198,7 @@ def compare(
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1252.")] = None,
     scheduler: SchedulerOption = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    keep: Annotated[str | None, Option(metavar="MARKS", help="Marks such as NA that are values.")] = None,
 ) -> None:
     """Compare every model on your own table, and write a report."""
     _prepare(scheduler)
@@ -215,6 +216,7 @@ def compare(
         header=header,
         encoding=encoding,
         sheet=sheet,
+        keep=keep,
     )
     print(summary)
 

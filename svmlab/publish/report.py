@@ -62,6 +62,7 @@ def compare_file(
     header: int | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    keep: str | None = None,
 ) -> str:
     """Compare every model on a table, and return the text to print.
 
@@ -76,6 +77,7 @@ def compare_file(
         "header": header,
         "encoding": encoding,
         "sheet": sheet,
+        "keep": keep,
     }
     given = {**reading, "metric": metric, "profile": profile, "out": out}
     notebook = find_notebook("compare")
