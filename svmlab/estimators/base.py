@@ -5,21 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 from tqdm import tqdm
 
 from svmlab._native.threads import map_in_threads, thread_count
 from svmlab.estimators import multiclass, validation
+from svmlab.estimators.fitted import ModelClassifier, from_model
+from svmlab.estimators.model import KernelModel
 from svmlab.estimators.multiclass import Task
-from svmlab.kernels import Expansion, Kernel, KernelMatrix
-from svmlab.kernels.expansion import spread_blocks
-from svmlab.kernels.kernel import as_points
+from svmlab.estimators.weights import check_sample_weight, row_weights, weighted_gamma, without_weightless
+from svmlab.kernels import Kernel, KernelMatrix
 from svmlab.solvers import Certificate, DualProblem, Solution, Solver, capabilities_of, solve_certified
 
 
-class KernelClassifier(ClassifierMixin, BaseEstimator):
+class KernelClassifier(ModelClassifier):
     """A support vector classifier whose subclass supplies the solver.
 
     A subclass takes any of the settings below as parameters, and keeps the default of the others.
@@ -37,6 +37,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
     warm_start: bool = False
     n_jobs: int | None = -1
     verbose: bool = False
+
+    support_vectors_ = from_model(lambda model: model.vectors)
+    dual_coef_ = from_model(lambda model: model.coef)
 
     def _make_solver(self) -> Solver:
         """Check the solver's own parameters, and return it."""
@@ -59,29 +62,32 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         y : array-like of shape (n_samples,)
             Labels of any type.
         sample_weight : array-like of shape (n_samples,), optional
-            Factors on each row's C. A row with zero weight is left out.
+            How many times each row counts: in its C, in ``gamma="scale"`` and in
+            ``class_weight="balanced"``. A row with zero weight is left out.
         """
         self._check_shared_parameters()
         solver = self._make_solver()
         points, labels = validate_data(self, X, y, dtype=self._input_types(), order="C")
         classes, codes = validation.encode_labels(labels)
-        weights = validation.row_weights(classes, codes, self.class_weight, sample_weight)
-        used = weights > 0
-        upper = np.multiply(weights, self.C, where=used, out=np.zeros(len(weights)))
-        tasks = multiclass.split(codes, len(classes), self.multiclass, used)
+        counts = check_sample_weight(sample_weight, len(codes))
+        weights = row_weights(classes, codes, self.class_weight, counts)
+        rows, weights, counts, codes = without_weightless(weights, counts, codes)
+        tasks = multiclass.split(codes, len(classes), self.multiclass)
         if self.kernel == "precomputed":
             kernel, matrix = None, KernelMatrix.precomputed(points)
+            matrix = matrix if len(rows) == matrix.n else matrix.subset(rows)
         else:
-            kernel = Kernel.for_data(self.kernel, self.gamma, points, self.degree, self.coef0)
+            points = points if len(rows) == len(points) else points[rows]
+            gamma = weighted_gamma(self.kernel, self.gamma, points, counts)
+            kernel = Kernel.for_data(self.kernel, gamma, points, self.degree, self.coef0)
             matrix = KernelMatrix(kernel, points)
 
-        results = self._solve_all(solver, matrix, tasks, upper)
+        results = self._solve_all(solver, matrix, tasks, self.C * weights)
 
-        self.classes_, self.kernel_ = classes, kernel
         self.solutions_: list[Solution] = [solution for solution, _ in results]
         self.certificates_: list[Certificate] = [certificate for _, certificate in results]
         self.n_iter_ = np.array([solution.n_iter or 0 for solution in self.solutions_])
-        self._keep_model(points, codes, tasks)
+        self._keep_model(kernel, points, rows, classes, codes, tasks)
         self._warn_if_unconverged()
         return self
 
@@ -115,7 +121,8 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
                 bar.update(0)
 
             if capabilities_of(solver).threaded:
-                solver = replace(solver, on_progress=solver.on_progress or show_steps)
+                threaded: Any = solver
+                solver = replace(threaded, on_progress=threaded.on_progress or show_steps)
             return map_in_threads(lambda k: (solve(k), bar.update())[0], range(len(tasks)), n_threads)
 
     def _warm_starts(self, tasks: list[Task]) -> list[np.ndarray | None]:
@@ -124,75 +131,42 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
             return list(previous)
         return [None] * len(tasks)
 
-    def _keep_model(self, X: np.ndarray, codes: np.ndarray, tasks: list[Task]) -> None:
-        n_classes, alphas = len(self.classes_), [solution.alpha for solution in self.solutions_]
-        self._scheme = self.multiclass
-        support, self.dual_coef_, self._blocks = multiclass.pack_coefficients(
-            codes, n_classes, self.multiclass, tasks, alphas
+    def _keep_model(
+        self,
+        kernel: Kernel | None,
+        X: np.ndarray,
+        rows: np.ndarray,
+        classes: np.ndarray,
+        codes: np.ndarray,
+        tasks: list[Task],
+        feature_scale: np.ndarray | None = None,
+    ) -> None:
+        """Keep the model of ``solutions_``. X and `codes` are those of the user's `rows`."""
+        alphas = [solution.alpha for solution in self.solutions_]
+        support, coef, n_support = multiclass.pack_coefficients(
+            codes, len(classes), self.multiclass, tasks, alphas
         )
-        self.support_ = support.astype(np.int32)
-        self.n_support_ = np.bincount(codes[support], minlength=n_classes).astype(np.int32)
-        self.intercept_ = np.array([solution.bias for solution in self.solutions_])
-        if self.kernel_ is None:
-            self.support_vectors_, self.expansion_ = np.empty((0, 0)), None
-        else:
-            self.support_vectors_ = X[support]
-            self.expansion_ = Expansion(
-                self.kernel_, self.support_vectors_, self.dual_coef_, self.intercept_, self._blocks
-            )
+        self.support_, self.n_support_ = rows[support].astype(np.int32), n_support
+        self.model_ = KernelModel(
+            kernel,
+            np.empty((0, 0)) if kernel is None else X[support],
+            coef,
+            np.array([solution.bias for solution in self.solutions_]),
+            classes=classes,
+            scheme=self.multiclass,
+            n_support=n_support if multiclass.is_pairwise(len(classes), self.multiclass) else None,
+            feature_scale=feature_scale,
+            columns=self.support_ if kernel is None else None,
+        )
 
-    @property
-    def coef_(self) -> np.ndarray:
-        """The normal w of each problem's hyperplane, for the linear kernel."""
-        check_is_fitted(self)
-        if self.expansion_ is None or self.expansion_.normals is None:
-            raise AttributeError("coef_ exists only for the linear kernel.")
-        return self.expansion_.normals
+    def _scores(self, model: KernelModel, X: ArrayLike) -> np.ndarray:
+        raw = self.decision_function_shape == "ovo" and model.n_classes > 2
+        return (model.values if raw else model.class_scores)(
+            self._checked_points(X), thread_count(self.n_jobs)
+        )
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return a float64 score for each class, or with two classes one score that favours the second."""
-        X = self._checked_points(X)
-        if self.decision_function_shape == "ovo" and len(self.classes_) > 2:
-            return self._problem_values(X)
-        return self._exact_scores(X)
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the class with the best `decision_function`."""
-        X = self._checked_points(X)
-        if self.expansion_ is None or self.expansion_.normals is not None:
-            return self.classes_[multiclass.best_class(self._exact_scores(X))]
-        # float32 is twice as fast. The few rows that its rounding could turn are done again in float64.
-        codes, doubtful = np.empty(len(X), np.intp), np.empty(len(X), bool)
-
-        def decide(rows: slice, values: np.ndarray, error: float) -> None:
-            codes[rows], doubtful[rows] = multiclass.decide(values, error, len(self.classes_), self._scheme)
-
-        self.expansion_.evaluate(X, decide, np.float32, thread_count(self.n_jobs))
-        if doubtful.any():
-            codes[doubtful] = multiclass.best_class(self._exact_scores(X[doubtful]))
-        return self.classes_[codes]
-
-    def _checked_points(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self, "dual_coef_")
-        return as_points(validate_data(self, X, dtype=np.float64, order="C", reset=False))
-
-    def _problem_values(self, X: np.ndarray) -> np.ndarray:
-        if self.expansion_ is not None:
-            return self.expansion_(X, thread_count(self.n_jobs))
-        coef = spread_blocks(self.dual_coef_, self._blocks, len(self.intercept_))
-        return X[:, self.support_] @ coef.T + self.intercept_
-
-    def _exact_scores(self, X: np.ndarray) -> np.ndarray:
-        n_classes = len(self.classes_)
-        if self.expansion_ is None:
-            return multiclass.class_scores(self._problem_values(X), n_classes, self._scheme)
-        scores = np.empty(len(X) if n_classes == 2 else (len(X), n_classes))
-
-        def keep(rows: slice, values: np.ndarray, error: float) -> None:
-            scores[rows] = multiclass.class_scores(values.T, n_classes, self._scheme)
-
-        self.expansion_.evaluate(X, keep, np.float64, thread_count(self.n_jobs))
-        return scores
+    def _codes(self, model: KernelModel, X: ArrayLike) -> np.ndarray:
+        return model.best_codes(self._checked_points(X), thread_count(self.n_jobs))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,17 +2,19 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.preprocessing import KernelCenterer
+from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from svmlab.estimators import multiclass, validation
+from svmlab.estimators.fitted import ModelClassifier
+from svmlab.estimators.model import KernelModel
+from svmlab.estimators.weights import row_weights, weighted_gamma, without_weightless
 from svmlab.kernels import Expansion, Kernel, KernelMatrix
 from svmlab.solvers.fsvm import solve_fsvm, whitening
 
@@ -21,7 +23,17 @@ _WEAKEST_COMPONENT = 1e-9
 _DEFAULT_VARIANCE, _DEFAULT_COMPONENTS = 0.95, 100
 
 
-class FSVMClassifier(ClassifierMixin, BaseEstimator):
+class _Whitened(NamedTuple):
+    """The training set as the solver takes it, and the whitening as a function of a raw row."""
+
+    Z: np.ndarray
+    signs: np.ndarray
+    weights: np.ndarray
+    classes: np.ndarray
+    transform: Expansion
+
+
+class FSVMClassifier(ModelClassifier):
     """The F-SVM of Wu, Zuo, Lin, Jia and Zhang (2015), which trades the margin against the data's spread.
 
     It minimises ½ Σ wᵀM⁻¹w + C Σξ + ρ·tr(MS) over the hyperplanes and a metric M ≻ 0, where S is the
@@ -98,21 +110,25 @@ class FSVMClassifier(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn the hyperplanes and their metric from dense, finite rows X and labels y of any type."""
-        validation.check_positive("C", self.C)
-        return self._solve(*self._prepare(X, y))
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the hyperplanes and their metric from dense, finite rows X and labels y of any type.
 
-    def fit_path(self, X: ArrayLike, y: ArrayLike, Cs: Sequence[float]) -> list[Self]:
+        A row counts `sample_weight` times: in the loss, the covariance and the kernel components.
+        """
+        validation.check_positive("C", self.C)
+        return self._solve(self._prepare(X, y, sample_weight))
+
+    def fit_path(
+        self, X: ArrayLike, y: ArrayLike, Cs: Sequence[float], sample_weight: ArrayLike | None = None
+    ) -> list[Self]:
         """Return a fitted copy for each C, with the kernel components and the whitening found once."""
         for C in Cs:
             validation.check_positive("C", C)
         template = clone(self)
-        prepared = template._prepare(X, y)
-        return [copy.copy(template).set_params(C=C)._solve(*prepared) for C in Cs]
+        prepared = template._prepare(X, y, sample_weight)
+        return [copy.copy(template).set_params(C=C)._solve(prepared) for C in Cs]
 
-    def _prepare(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, Expansion]:
-        """Return the whitened rows, each problem's signs, and the whitening as a function of a raw row."""
+    def _prepare(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> _Whitened:
         validation.check_positive("rho", self.rho)
         validation.check_positive("tol", self.tol)
         if self.n_components is not None:
@@ -120,57 +136,45 @@ class FSVMClassifier(ClassifierMixin, BaseEstimator):
         check_scalar(self.max_landmarks, "max_landmarks", (int, np.integer), min_val=2)
         check_scalar(self.max_iter, "max_iter", (int, np.integer), min_val=1)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        self.classes_, codes = validation.encode_labels(y)
-        self.kernel_ = Kernel.for_data(self.kernel, self.gamma, X, self.degree, self.coef0)
+        classes, codes = validation.encode_labels(y)
+        _, weights, X, codes = without_weightless(row_weights(classes, codes, None, sample_weight), X, codes)
+        gamma = weighted_gamma(self.kernel, self.gamma, X, weights)
+        kernel = Kernel.for_data(self.kernel, gamma, X, self.degree, self.coef0)
         if self.kernel == "linear":
             vectors = components = np.eye(X.shape[1])
             features = X
         else:
-            vectors = X[
-                np.sort(check_random_state(self.random_state).permutation(len(X))[: self.max_landmarks])
-            ]
-            components = _principal_components(KernelMatrix(self.kernel_, vectors), self.n_components)
-            features = self.kernel_.apply(X, vectors, components)
-        mean, whiten = features.mean(axis=0), whitening(features)
-        signs = np.array([task.signs for task in multiclass.split(codes, len(self.classes_), "ovr")])
-        transform = Expansion(self.kernel_, vectors, (components @ whiten).T, -mean @ whiten)
-        return (features - mean) @ whiten, signs, transform
+            drawn = np.sort(check_random_state(self.random_state).permutation(len(X))[: self.max_landmarks])
+            vectors = X[drawn]
+            components = _principal_components(
+                KernelMatrix(kernel, vectors), weights[drawn], self.n_components
+            )
+            features = kernel.apply(X, vectors, components)
+        mean, whiten = weights @ features / weights.sum(), whitening(features, weights)
+        signs = np.array([task.signs for task in multiclass.split(codes, len(classes), "ovr")])
+        transform = Expansion(kernel, vectors, (components @ whiten).T, -mean @ whiten)
+        return _Whitened((features - mean) @ whiten, signs, weights, classes, transform)
 
-    def _solve(self, Z: np.ndarray, signs: np.ndarray, transform: Expansion) -> Self:
-        solution = solve_fsvm(Z, signs, self.C, np.sqrt(2 * self.rho), tol=self.tol, max_iter=self.max_iter)
-        normals, biases, self.objective_ = solution.planes
-        self.intercept_ = biases + normals @ transform.intercept
-        self.expansion_ = Expansion(
-            self.kernel_, transform.vectors, normals @ transform.coef, self.intercept_
+    def _solve(self, data: _Whitened) -> Self:
+        Z, signs, weights, classes, transform = data
+        penalty = np.sqrt(2 * self.rho)
+        solution = solve_fsvm(
+            Z, signs, self.C, penalty, tol=self.tol, max_iter=self.max_iter, weights=weights
         )
+        normals, biases, self.objective_ = solution.planes
+        coef, intercept = normals @ transform.coef, biases + normals @ transform.intercept
+        self.model_ = KernelModel(transform.kernel, transform.vectors, coef, intercept, classes=classes)
         self.certificates_ = [solution.certificate]
         self.n_iter_, self.history_ = solution.n_iter, solution.history
         validation.warn_if_unconverged(self.certificates_, self.tol)
         return self
 
-    @property
-    def coef_(self) -> np.ndarray:
-        """The normal w of each problem's hyperplane, for the linear kernel."""
-        check_is_fitted(self, "expansion_")
-        if self.expansion_.normals is None:
-            raise AttributeError("coef_ exists only for the linear kernel.")
-        return self.expansion_.normals
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return scores: one a row for two classes, positive for ``classes_[1]``, else one a class."""
-        check_is_fitted(self, "expansion_")
-        values = self.expansion_(validate_data(self, X, dtype=np.float64, reset=False))
-        return multiclass.class_scores(values, len(self.classes_), "ovr")
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the class with the best `decision_function`."""
-        scores = self.decision_function(X)
-        return self.classes_[multiclass.best_class(scores)]
-
-
-def _principal_components(matrix: KernelMatrix, n_components: int | None) -> np.ndarray:
+def _principal_components(matrix: KernelMatrix, weights: np.ndarray, n_components: int | None) -> np.ndarray:
     """Return the leading kernel principal axes, as columns of coefficients on the matrix's rows."""
-    centred = KernelCenterer().fit_transform(matrix.dense("Kernel PCA (max_landmarks)"))
+    K, shares = matrix.dense("Kernel PCA (max_landmarks)"), weights / weights.sum()
+    means, roots = K @ shares, np.sqrt(weights / weights.mean())[:, None]
+    centred = roots * (K - means - means[:, None] + means @ shares) * roots.T
     first = max(0, matrix.n - (n_components or _DEFAULT_COMPONENTS))
     variances, axes = eigh(centred, subset_by_index=(first, matrix.n - 1))
     floor = max(_WEAKEST_COMPONENT * variances[-1], 100 * matrix.n * matrix.rounding_error(np.float64))
@@ -178,4 +182,4 @@ def _principal_components(matrix: KernelMatrix, n_components: int | None) -> np.
     if n_components is None:
         in_stronger = variances.sum() - variances.cumsum()
         kept &= in_stronger < _DEFAULT_VARIANCE * np.trace(centred)
-    return axes[:, kept]
+    return roots * axes[:, kept]

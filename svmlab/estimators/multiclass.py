@@ -29,6 +29,12 @@ def is_pairwise(n_classes: int, multiclass: str) -> bool:
     return multiclass == "ovo" and n_classes > 2
 
 
+def count_problems(n_classes: int, multiclass: str) -> int:
+    """Return how many two-class problems the classes make."""
+    one_a_pair = is_pairwise(n_classes, multiclass) or n_classes == 2
+    return n_classes * (n_classes - 1) // 2 if one_a_pair else n_classes
+
+
 def split(codes: np.ndarray, n_classes: int, multiclass: str, used: np.ndarray | None = None) -> list[Task]:
     """Return the two-class problems for labels coded 0 to K − 1, among the rows marked in `used`.
 
@@ -49,8 +55,8 @@ def split(codes: np.ndarray, n_classes: int, multiclass: str, used: np.ndarray |
 
 def pack_coefficients(
     codes: np.ndarray, n_classes: int, multiclass: str, tasks: list[Task], alphas: list[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray, list[Block]]:
-    """Return the support rows in class order, their coefficients yα, and the blocks that lay these out.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the support rows in class order, their coefficients yα, and their number in each class.
 
     For pairs the layout is LIBSVM's: a vector of class c has one row for each other class, in order.
     """
@@ -65,15 +71,17 @@ def pack_coefficients(
             coef[output, task.rows] = task.signs * alpha
     support = np.flatnonzero(coef.any(axis=0))
     support = support[np.argsort(codes[support], kind="stable")]
-    if not pairwise:
-        return support, coef[:, support], [Block(slice(0, len(support)), np.arange(len(tasks)))]
-    edges = np.searchsorted(codes[support], np.arange(n_classes + 1))
-    pair_table = np.array(pairs)
-    blocks = [
-        Block(slice(edges[code], edges[code + 1]), np.flatnonzero((pair_table == code).any(axis=1)))
-        for code in range(n_classes)
-    ]
-    return support, coef[:, support], blocks
+    return support, coef[:, support], np.bincount(codes[support], minlength=n_classes).astype(np.int32)
+
+
+def pair_blocks(n_support: np.ndarray) -> list[Block]:
+    """Return where LIBSVM's layout keeps each class's vectors, and the pairs that they belong to."""
+    classes, edges = range(len(n_support)), [0, *np.cumsum(n_support).tolist()]
+    pairs: list[list[int]] = [[] for _ in classes]
+    for output, (first, second) in enumerate(combinations(classes, 2)):
+        pairs[first].append(output)
+        pairs[second].append(output)
+    return [Block(slice(edges[code], edges[code + 1]), np.array(pairs[code])) for code in classes]
 
 
 def class_scores(values: np.ndarray, n_classes: int, multiclass: str) -> np.ndarray:
@@ -82,6 +90,8 @@ def class_scores(values: np.ndarray, n_classes: int, multiclass: str) -> np.ndar
     One-vs-one scores are scikit-learn's: a class's votes, plus its summed values squeezed into (−⅓, ⅓), so
     that they break ties and never overturn a vote.
     """
+    if values.shape[1:] != (expected := count_problems(n_classes, multiclass),):
+        raise ValueError(f"Expected a column for each of {expected} problems, but got shape {values.shape}.")
     if is_pairwise(n_classes, multiclass):
         votes = np.zeros((n_classes, len(values)))
         _vote(np.ascontiguousarray(values.T, dtype=np.float64), votes)

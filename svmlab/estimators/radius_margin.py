@@ -11,8 +11,11 @@ from sklearn.utils.validation import validate_data
 
 from svmlab.estimators import multiclass, validation
 from svmlab.estimators.base import KernelClassifier
+from svmlab.estimators.weights import row_weights, without_weightless
 from svmlab.kernels import Kernel, KernelMatrix, check_dense_rows
 from svmlab.solvers.radius_margin import RadiusMarginBound, Settings, descend
+
+_LOOSEST_KKT_TOL = 1e-4
 
 
 class RadiusMarginSVC(KernelClassifier):
@@ -32,7 +35,8 @@ class RadiusMarginSVC(KernelClassifier):
         The kernel.
     tol : float
         Descent stops when a step lowers the bound by less than about this share of it. With
-        feature weights, a hundredth of this share.
+        feature weights, a hundredth of this share. Each SVM and ball is solved to a tenth of it, or to 1e-4
+        if that is less.
     max_iter : int
         The most descent steps. Reaching it gives a ``ConvergenceWarning``.
 
@@ -66,30 +70,38 @@ class RadiusMarginSVC(KernelClassifier):
         self.tol = tol
         self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
-        """Choose the settings on dense, finite rows X with labels y of any type, and keep their SVM."""
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Choose the settings on dense, finite rows X with labels y of any type, and keep their SVM.
+
+        With `sample_weight`, the bound is that of a table in which each row occurs so many times.
+        """
         check_scalar(self.feature_weights, "feature_weights", (bool, np.bool_))
         validation.check_choice("kernel", self.kernel, ("rbf", "linear"))
         validation.check_positive("tol", self.tol)
         check_scalar(self.max_iter, "max_iter", (int, np.integer), min_val=1)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        classes, codes = validation.encode_labels(y)
+        rows, counts, X, codes = without_weightless(
+            row_weights(classes, codes, None, sample_weight), X, codes
+        )
         check_dense_rows(len(X), "RadiusMarginSVC", "GridSearchCV(SVC())")
         KernelMatrix(Kernel(self.kernel), X)  # refuses features that would overflow
-        self.classes_, codes = validation.encode_labels(y)
-        tasks = multiclass.split(codes, len(self.classes_), self.multiclass)
+        tasks = multiclass.split(codes, len(classes), self.multiclass)
 
-        bound = RadiusMarginBound(X, tasks, self.kernel)
-        best, tried, cut_short = descend(bound, self._start(X), self.feature_weights, self.tol, self.max_iter)
+        bound = RadiusMarginBound(X, tasks, self.kernel, min(self.tol / 10, _LOOSEST_KKT_TOL), counts)
+        best, tried, cut_short = descend(
+            bound, self._start(X, counts), self.feature_weights, self.tol, self.max_iter
+        )
 
         self.C_, self.gamma_ = float(best.settings.C), float(best.settings.gamma)
         self.feature_weights_ = best.settings.weights if self.feature_weights else None
-        self.kernel_, self.bound_ = Kernel(self.kernel, self.gamma_), best.bound
+        self.bound_ = best.bound
         self.history_ = tried
         self.n_iter_, self.n_solves_ = len(tried), 2 * len(tasks) * len(tried)  # type: ignore[assignment]
         self.solutions_ = [solution for solution, _ in best.machines]
         self.certificates_ = [certificate for _, certificate in best.machines + best.balls]
-        self._keep_model(self._weighted(X), codes, tasks)
-        self.support_vectors_ = X[self.support_]
+        scale = np.sqrt(best.settings.weights) if self.feature_weights else None
+        self._keep_model(Kernel(self.kernel, self.gamma_), X, rows, classes, codes, tasks, scale)
         validation.warn_if_unconverged(self.certificates_, bound.tol)
         if cut_short:
             warnings.warn(
@@ -99,21 +111,11 @@ class RadiusMarginSVC(KernelClassifier):
             )
         return self
 
-    def _start(self, X: np.ndarray) -> Settings:
+    def _start(self, X: np.ndarray, counts: np.ndarray) -> Settings:
         """Start where the kernel's values and 1/C are both of order 1, whatever the features' unit."""
         weights = np.full(X.shape[1], 1 / X.shape[1] if self.feature_weights else 1.0)
-        spread = float(X.var(axis=0) @ weights) or 1.0
+        deviations = X - np.average(X, axis=0, weights=counts)
+        spread = float(np.average(deviations**2, axis=0, weights=counts) @ weights) or 1.0
         return (
             Settings(1.0, 1 / spread, weights) if self.kernel == "rbf" else Settings(1 / spread, 1.0, weights)
         )
-
-    def _weighted(self, X: np.ndarray) -> np.ndarray:
-        return X if self.feature_weights_ is None else X * np.sqrt(self.feature_weights_)
-
-    def _checked_points(self, X: ArrayLike) -> np.ndarray:
-        return self._weighted(super()._checked_points(X))
-
-    @property
-    def coef_(self) -> np.ndarray:
-        """The normal w of each hyperplane among the features as given, for the linear kernel."""
-        return self._weighted(super().coef_)

@@ -5,17 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from svmlab.estimators.fitted import ModelClassifier, ModelEstimator, from_model
 from svmlab.estimators.validation import check_choice
-from svmlab.kernels import Expansion
 from svmlab.solvers.reduced_set import reduction_path
 
 
-class ReducedSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+class ReducedSetClassifier(MetaEstimatorMixin, ClassifierMixin, ModelEstimator):
     """Fit one of svmlab's kernel classifiers, then keep only a few of its vectors.
 
     Each normal w is projected onto the span of the vectors kept, which all the two-class problems share.
@@ -51,6 +51,11 @@ class ReducedSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         The share of Σ‖w‖² that the projection loses.
     """
 
+    classes_ = from_model(lambda model: model.classes)
+    support_vectors_ = from_model(lambda model: model.vectors)
+    dual_coef_ = from_model(lambda model: model.coef)
+    intercept_ = from_model(lambda model: model.intercept)
+
     def __init__(
         self, estimator: Any, max_vectors: int = 100, selection: str = "greedy", random_state: Any = None
     ) -> None:
@@ -68,8 +73,8 @@ class ReducedSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         if sample_weight is not None:
             fit_params["sample_weight"] = sample_weight
         fitted = clone(self.estimator).fit(X, y, **fit_params)
-        self._full = _kernel_model(fitted)
-        self.estimator_, self.classes_, self.n_features_in_ = fitted, fitted.classes_, fitted.n_features_in_
+        self._full = _kernel_classifier(fitted)
+        self.estimator_, self.n_features_in_ = fitted, fitted.n_features_in_
         full = self._full.expansion_
         random = self.selection == "random"
         priority = check_random_state(self.random_state).permutation(len(full.vectors)) if random else None
@@ -86,13 +91,7 @@ class ReducedSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def _apply_budget(self) -> Self:
         kept, expansion, self.approximation_error_ = self._path.at(self.max_vectors)
-        # The full model's own code turns the problems' values into classes, whatever its scheme.
-        self._reduced = copy.copy(self._full)
-        self._reduced.expansion_ = expansion
-        # With feature weights the expansion holds scaled vectors, and the model the rows as given.
-        scaled = getattr(self._full, "feature_weights_", None) is not None
-        self.support_vectors_ = self._full.support_vectors_[kept] if scaled else expansion.vectors
-        self.dual_coef_, self.intercept_ = expansion.dense_coef(), expansion.intercept
+        self.model_ = self._full.model_.on_vectors(kept, expansion.dense_coef(), expansion.intercept)
         return self
 
     @property
@@ -103,21 +102,22 @@ class ReducedSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return the estimator's kind of scores, computed from the vectors kept."""
         check_is_fitted(self)
-        return self._reduced.decision_function(X)
+        return self._full._scores(self.model_, X)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the class with the best `decision_function`."""
         check_is_fitted(self)
-        return self._reduced.predict(X)
+        return self.classes_[self._full._codes(self.model_, X)]
 
 
-def _kernel_model(fitted: Any) -> Any:
-    """Return the model that holds the kernel expansion, from inside a search or a frozen estimator."""
-    model = fitted.estimator if isinstance(fitted, FrozenEstimator) else fitted
+def _kernel_classifier(fitted: Any) -> ModelClassifier:
+    """Return the classifier that holds the model, from inside a search or a frozen estimator."""
+    # A frozen estimator is the caller's, who may fit it again.
+    model = copy.copy(fitted.estimator) if isinstance(fitted, FrozenEstimator) else fitted
     model = getattr(model, "best_estimator_", model)
     if getattr(model, "kernel", None) == "precomputed":
         raise ValueError("A model with kernel='precomputed' has no vectors to keep. Name the kernel instead.")
-    if not isinstance(getattr(model, "expansion_", None), Expansion) or not hasattr(model, "classes_"):
+    if not isinstance(model, ModelClassifier):
         kind = type(model)
         raise TypeError(
             f"estimator must be one of svmlab's kernel classifiers, not {kind.__module__}.{kind.__name__}. "

@@ -1,7 +1,7 @@
 """Many SVMs on one kernel matrix: every class problem and every C, each fit starting from the last."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,8 @@ class SharedKernelFits:
     def __init__(
         self, matrix: KernelMatrix, codes: np.ndarray, multiclass: str = "ovo", solver: Solver | None = None
     ) -> None:
+        if codes.shape != (matrix.n,) or codes.min() < 0:
+            raise ValueError(f"codes must be a class number from 0 for each of the {matrix.n} rows.")
         self.matrix, self.multiclass, self.solver = matrix, multiclass, solver or SMO()
         self.n_classes = int(codes.max()) + 1
         self.tasks = schemes.split(codes, self.n_classes, multiclass)
@@ -49,13 +51,19 @@ class SharedKernelFits:
         self, weights: np.ndarray, Cs: Sequence[float], scored: np.ndarray | None = None
     ) -> RegularizationPath:
         """Fit the rows that have weight at each C, and score the rows `scored`, by default all."""
+        if np.shape(weights) != (self.matrix.n,):
+            raise ValueError(f"weights must have shape ({self.matrix.n},), not {np.shape(weights)}.")
+        if np.ndim(Cs) != 1 or not len(Cs) or not np.min(Cs) > 0:
+            raise ValueError(f"Cs must be a list of positive numbers, not {Cs!r}.")
         scored = np.arange(self.matrix.n) if scored is None else scored
         columns = np.ascontiguousarray(self.matrix.rows(scored).T)
         order = np.argsort(Cs)
         rising = np.array(Cs, dtype=np.float64)[order]
-        values, converged = np.empty((len(Cs), len(self.tasks), len(scored))), np.ones(len(Cs), bool)
+        values, converged = np.empty((len(Cs), len(self.tasks), columns.shape[1])), np.ones(len(Cs), bool)
         for output, ((rows, signs), part) in enumerate(zip(self.tasks, self.parts, strict=True)):
             beta, bias, solved = self._along(part, signs, weights[rows], rising)
+            if (beta.shape, bias.shape) != ((len(Cs), len(rows)), (len(Cs),)):
+                raise ValueError("solve_along must give a row of beta and a bias for each C.")
             _evaluate(columns, rows, beta, bias, values, order, output)
             converged[order] &= solved
         values = values.transpose(0, 2, 1)
@@ -67,7 +75,8 @@ class SharedKernelFits:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return yα, the bias and whether the tolerance was met, for each of the rising `Cs`."""
         if capabilities_of(self.solver).solves_paths and Cs[-1] < np.inf:
-            fits = self.solver.solve_along(DualProblem.svm(matrix, signs, weights * Cs[0]), Cs)
+            solver: Any = self.solver
+            fits = solver.solve_along(DualProblem.svm(matrix, signs, weights * Cs[0]), Cs)
             return fits.beta, fits.bias, fits.converged
         start, results = None, []
         for C in Cs:

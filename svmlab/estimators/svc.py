@@ -1,12 +1,13 @@
 """The support vector classifier."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 from svmlab._native.threads import thread_count
 from svmlab.estimators.base import KernelClassifier
 from svmlab.estimators.validation import check_positive
-from svmlab.solvers import SMO, Solver
+from svmlab.solvers import SMO, Solver, capabilities_of
 from svmlab.solvers.smo import DEFAULT_MAX_ITER
 
 
@@ -63,11 +64,14 @@ class SVC(KernelClassifier):
     certificates_ : list of Certificate
         One for each problem.
     solutions_ : list of Solution
-        One for each problem, over that problem's rows.
+        One for each problem, over that problem's rows that have weight. A pickle or a copy keeps all
+        but their gradients.
     n_iter_ : ndarray of shape (n_problems,)
         The steps taken.
     kernel_ : Kernel or None
         The kernel with γ resolved.
+    model_ : KernelModel
+        What it predicts with. The arrays above are copies, so changing one changes no prediction.
     """
 
     def __init__(
@@ -117,12 +121,10 @@ class SVC(KernelClassifier):
         return SMO(self.tol, int(self.max_iter), self.cache_size)
 
     def _share_threads(self, solver: Solver, n_problems: int) -> tuple[Solver, int]:
-        if self.solver is not None:
+        if self.solver is not None or not capabilities_of(solver).threaded:
             return solver, 1
-        assert isinstance(solver, SMO)
+        threaded: Any = solver
         n_threads = thread_count(self.n_jobs)
         if n_problems < n_threads:
-            solver.n_jobs = n_threads
-            return solver, 1
-        solver.cache_size /= n_threads
-        return solver, n_threads
+            return replace(threaded, n_jobs=n_threads), 1
+        return replace(threaded, cache_size=threaded.cache_size / n_threads), n_threads

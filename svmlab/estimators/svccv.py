@@ -2,22 +2,27 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
+from sklearn.utils import indexable
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
 from svmlab._native.threads import map_in_threads, thread_count
-from svmlab.estimators import multiclass, validation
-from svmlab.estimators.regularization_path import RegularizationPath, SharedKernelFits
+from svmlab.estimators import pickles, validation
+from svmlab.estimators.held_out import Fold, takes_weights
+from svmlab.estimators.regularization_path import SharedKernelFits
 from svmlab.estimators.svc import SVC
+from svmlab.estimators.weights import check_sample_weight, row_weights, weighted_gamma
 from svmlab.kernels import KernelFamily
 from svmlab.solvers.smo import DEFAULT_MAX_ITER, TIGHT_TOLERANCE
 
@@ -57,6 +62,9 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         Those of `best_estimator_`, which is fitted on all rows.
     """
 
+    # Under metadata routing, groups are asked for, as by scikit-learn's group splitters.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
         Cs: Sequence[float] | np.ndarray = (0.1, 1.0, 10.0, 100.0, 1000.0),
@@ -87,8 +95,19 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Score every pair of C and γ on every fold, then fit the best pair on all rows."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Score every pair of C and γ on every fold, then fit the best pair on all rows.
+
+        `groups` go to the splitter. `sample_weight` counts in the fits, and in the scores if the scorer takes
+        it. Under metadata routing, a scorer object or a splitter gets what it asks for, `params` included.
+        """
         svc = SVC(**{name: getattr(self, name) for name in _PASSED_TO_SVC})
         svc._check_shared_parameters()
         Cs, gammas = _as_grid("Cs", self.Cs), _as_grid("gammas", self.gammas)
@@ -97,9 +116,14 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         classes, codes = validation.encode_labels(labels)
         family = KernelFamily(points, self.kernel, self.degree, self.coef0, needed_by="SVCCV")
-        kernels = [family.kernel(gamma) for gamma in gammas]
-        splits = check_cv(self.cv, labels, classifier=True).split(points, labels, groups)
-        folds = [self._fold(train, test, points, classes, codes) for train, test in splits]
+        weights = check_sample_weight(sample_weight, len(codes))
+        row_weights(classes, codes, None, weights)  # refuses a weightless class before the search
+        kernels = [family.kernel(weighted_gamma(self.kernel, gamma, points, weights)) for gamma in gammas]
+        given = {"groups": groups, "sample_weight": None if sample_weight is None else weights}
+        for_splitter, for_scorer = self._route("fit", given, params)
+        table = indexable(X, y)
+        splits = check_cv(self.cv, labels, classifier=True).split(*table, **{"groups": groups} | for_splitter)
+        folds = [Fold(split, classes, codes, weights, self.class_weight) for split in splits]
         if not folds:
             raise ValueError("cv gave no splits.")
         solver, n_threads = svc._make_solver(), thread_count(self.n_jobs)
@@ -108,7 +132,10 @@ class SVCCV(ClassifierMixin, BaseEstimator):
             matrix = family.matrix(gamma, exact=self.tol < TIGHT_TOLERANCE)
             fits = SharedKernelFits(matrix, codes, self.multiclass, solver)
             paths = map_in_threads(lambda fold: fits.path(fold.weights, Cs, fold.rows), folds, n_threads)
-            scores = [fold.score_path(path, self.scoring) for fold, path in zip(folds, paths, strict=True)]
+            scores = [
+                fold.scores(path, self.scoring, *table, for_scorer)
+                for fold, path in zip(folds, paths, strict=True)
+            ]
             return scores, int(np.sum([~path.converged for path in paths]))
 
         distinct = [kernel.gamma for kernel in (kernels[:1] if self.kernel == "linear" else kernels)]
@@ -124,25 +151,10 @@ class SVCCV(ClassifierMixin, BaseEstimator):
             )
         by_gamma = np.broadcast_to(scores, (len(gammas), len(folds), len(Cs)))
         self._keep_results(Cs, gammas, by_gamma.transpose(2, 0, 1).reshape(-1, len(folds)))
-        self.best_estimator_ = svc.set_params(**self.best_params_).fit(X, y)
+        self.best_estimator_ = svc.set_params(**self.best_params_).fit(X, y, sample_weight)
         self.classes_, self.certificates_ = classes, self.best_estimator_.certificates_
         self.n_iter_ = self.best_estimator_.n_iter_
         return self
-
-    def _fold(
-        self, train: np.ndarray, test: np.ndarray, X: np.ndarray, classes: np.ndarray, codes: np.ndarray
-    ) -> "_Fold":
-        every = np.arange(len(X))
-        train, test = every[train], every[test]
-        present, train_codes = np.unique(codes[train], return_inverse=True)
-        if len(present) < 2:
-            raise ValueError("A training fold has only one class. Use stratified folds, or fewer of them.")
-        class_weight = self.class_weight
-        if isinstance(class_weight, dict):
-            absent = np.delete(classes, present).tolist()
-            class_weight = {label: weight for label, weight in class_weight.items() if label not in absent}
-        weights = validation.row_weights(classes[present], train_codes, class_weight, None)
-        return _Fold(np.bincount(train, weights, len(X)), test, X[test], codes[test], classes)
 
     def _keep_results(self, Cs: list, gammas: list, scores: np.ndarray) -> None:
         candidates = [{"C": C, "gamma": gamma} for C in Cs for gamma in gammas]
@@ -174,43 +186,52 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "best_estimator_")
         return self.best_estimator_.predict(X)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> float:
         """Return the score of `best_estimator_` under `scoring`, as ``GridSearchCV`` does."""
         check_is_fitted(self, "best_estimator_")
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return get_scorer(self.scoring or "accuracy")(self.best_estimator_, X, y, **weights)
+        _, for_scorer = self._route("score", {"sample_weight": sample_weight}, params)
+        return get_scorer(self.scoring or "accuracy")(self.best_estimator_, X, y, **for_scorer)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say that metadata goes to this estimator, to its splitter and to a scorer object."""
+        own = super().get_metadata_routing()
+        if callable(self.scoring) and own.score.requests["sample_weight"] is None:
+            own.score.add_request(param="sample_weight", alias=UNUSED)  # the scorer's request decides
+        router = MetadataRouter(owner=self).add_self_request(own)
+        router.add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        scoring = MethodMapping().add(caller="fit", callee="score").add(caller="score", callee="score")
+        return router.add(scorer=self.scoring if callable(self.scoring) else None, method_mapping=scoring)
+
+    def _route(self, method: str, given: dict[str, Any], params: dict[str, Any]) -> tuple[dict, dict]:
+        """Return the keywords for the splitter and for the scorer."""
+        given = {name: value for name, value in given.items() if value is not None}
+        weights = {"sample_weight": given["sample_weight"]} if "sample_weight" in given else {}
+        for_splitter = {}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, method, **given, **params)
+            for_splitter = dict(routed.splitter.split) if method == "fit" else {}
+            if callable(self.scoring):
+                return for_splitter, dict(routed.scorer.score)
+        elif params:
+            raise TypeError(
+                f"SVCCV.{method} takes {', '.join(params)} only under "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        if weights and not takes_weights(self.scoring):
+            warnings.warn(
+                f"scoring={self.scoring!r} takes no sample_weight, so the scores are unweighted.",
+                stacklevel=3,
+            )
+            weights = {}
+        return for_splitter, weights
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(pickles.with_defaults(type(self), state))
 
 
 def _as_grid(name: str, values: Any) -> list:
     if np.ndim(values) != 1 or len(values) == 0:
         raise ValueError(f"{name} must be a list of the values to try, not {values!r}.")
     return list(values)
-
-
-class _Fold(ClassifierMixin, BaseEstimator):
-    """One split. To a scorer it stands in for the model, with answers for its held-out rows ready."""
-
-    def __init__(
-        self, weights: np.ndarray, rows: np.ndarray, X: np.ndarray, codes: np.ndarray, classes_: np.ndarray
-    ) -> None:
-        self.weights, self.rows, self.X, self.codes, self.classes_ = weights, rows, X, codes, classes_
-
-    def score_path(self, path: RegularizationPath, scoring: Any) -> list[float]:
-        if scoring is None or scoring == "accuracy":
-            # scikit-learn's scorer takes longer than the fits that it would score.
-            return (path.predictions == self.codes).mean(axis=1).tolist()
-        scorer, results = get_scorer(scoring), []
-        for scores in path.scores:
-            self._scores = scores
-            results.append(float(scorer(self, self.X, self.classes_[self.codes])))
-        return results
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        if not np.array_equal(X, self.X):
-            raise ValueError(
-                "A scorer for SVCCV can only predict the rows that it is given. Use GridSearchCV."
-            )
-        return self._scores
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[multiclass.best_class(self.decision_function(X))]

@@ -4,16 +4,19 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import OutlierMixin
+from sklearn.utils.validation import validate_data
 
 from svmlab.estimators import validation
-from svmlab.kernels import Expansion, Kernel, KernelMatrix
+from svmlab.estimators.fitted import ModelEstimator, from_model
+from svmlab.estimators.model import KernelModel
+from svmlab.estimators.weights import check_sample_weight, weighted_gamma, without_weightless
+from svmlab.kernels import Kernel, KernelMatrix
 from svmlab.solvers import Solver
 from svmlab.solvers.ball import soft_ball
 
 
-class SVDD(OutlierMixin, BaseEstimator):
+class SVDD(OutlierMixin, ModelEstimator):
     """An outlier detector: the ball in the kernel's feature space that minimises R² + Σξ / (νn).
 
     Here ξᵢ is how far row i's squared distance exceeds R². With the RBF kernel the boundary is that of
@@ -46,6 +49,10 @@ class SVDD(OutlierMixin, BaseEstimator):
         One entry, whose ``dual_objective`` is the minimum of R² + Σξ / (νn).
     """
 
+    support_vectors_ = from_model(lambda model: model.vectors)
+    dual_coef_ = from_model(lambda model: model.coef)
+    ball_ = from_model(lambda model: model.balls[0])
+
     def __init__(
         self,
         nu: float = 0.1,
@@ -65,30 +72,33 @@ class SVDD(OutlierMixin, BaseEstimator):
         self.tol = tol
         self.solver = solver
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Find the ball around the rows of X. `y` is ignored."""
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the ball around the rows of X, each counted `sample_weight` times. `y` is ignored."""
         validation.check_positive("nu", self.nu)
         validation.check_positive("tol", self.tol)
         if self.nu > 1:
             raise ValueError(f"nu is a share of the rows, so it must be at most 1, not {self.nu!r}.")
         points = validate_data(self, X, dtype=np.float64, order="C")
-        kernel = Kernel.for_data(self.kernel, self.gamma, points, self.degree, self.coef0)
-        ball = soft_ball(KernelMatrix(kernel, points), self.nu, tol=self.tol, solver=self.solver)
+        rows, weights, points = without_weightless(check_sample_weight(sample_weight, len(points)), points)
+        gamma = weighted_gamma(self.kernel, self.gamma, points, weights)
+        kernel = Kernel.for_data(self.kernel, gamma, points, self.degree, self.coef0)
+        matrix = KernelMatrix(kernel, points)
+        ball = soft_ball(matrix, self.nu, tol=self.tol, solver=self.solver, sample_weight=weights)
 
-        self.kernel_, self.ball_, self.radius_ = kernel, ball, ball.radius
-        self.offset_ = -(ball.squared_radius + ball.slack)
-        self.support_ = np.flatnonzero(ball.weights).astype(np.int32)
-        self.support_vectors_, self.dual_coef_ = points[self.support_], ball.weights[None, self.support_]
-        self.expansion_ = Expansion(kernel, self.support_vectors_, self.dual_coef_, np.zeros(1))
+        support = np.flatnonzero(ball.weights)
+        self.model_ = KernelModel(
+            kernel, points[support], ball.weights[None, support], np.zeros(1), balls=(ball,)
+        )
+        self.support_ = rows[support].astype(np.int32)
+        self.radius_, self.offset_ = ball.radius, -(ball.squared_radius + ball.slack)
         self.certificates_ = [ball.certificate] if ball.certificate else []
         validation.warn_if_unconverged(self.certificates_, self.tol)
         return self
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """Return minus each point's squared distance from the centre, so that lower is more unusual."""
-        check_is_fitted(self, "expansion_")
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        return -self.ball_.squared_distances(self.kernel_.diagonal(X), self.expansion_(X)[:, 0])
+        _, distances = self._fitted_model().values_and_distances(self._checked_points(X))
+        return -distances[:, 0]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return R² − d²(x), which is negative outside the ball."""

@@ -4,14 +4,16 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from svmlab.estimators import multiclass, validation
+from svmlab.estimators.fitted import ModelClassifier, from_model
+from svmlab.estimators.model import KernelModel
 from svmlab.estimators.multiclass import Task
-from svmlab.kernels import Expansion, Kernel, KernelMatrix
+from svmlab.estimators.weights import row_weights, weighted_gamma, without_weightless
+from svmlab.kernels import Kernel, KernelMatrix
 from svmlab.solvers import SMO, Certificate, DualProblem, Solution, Solver, solve_certified
-from svmlab.solvers.ball import CENTERS, enclosing_ball
+from svmlab.solvers.ball import CENTERS, Ball, enclosing_ball
 from svmlab.solvers.separability import linearly_separable, solve_hard_margin
 
 RULES = ("veto", "strict")
@@ -37,7 +39,7 @@ def ruled_scores(scores: np.ndarray, may_claim: np.ndarray) -> np.ndarray:
     return scores - overruled * (np.ptp(scores, axis=1, keepdims=True) + 1)
 
 
-class WRSVMClassifier(ClassifierMixin, BaseEstimator):
+class WRSVMClassifier(ModelClassifier):
     """The weighted-radius SVM: the best one-vs-all score among the classes whose ball holds the point.
 
     The hyperplanes are a plain SVM's; the balls are fitted afterwards and do not move them. `predict`
@@ -72,7 +74,7 @@ class WRSVMClassifier(ClassifierMixin, BaseEstimator):
     radii_ : ndarray of shape (n_classes,)
         Each ball's radius in the kernel's feature space: the distance of the class's farthest row.
     balls_ : list of Ball
-        Each class's ball, with one weight for each of its rows.
+        Each class's ball, with one weight for each of its rows that was not left out.
     separable_ : ndarray of shape (n_classes,) or None
         Whether each class is linearly separable from the rest. None if no setting called for the check.
     kernel_ : Kernel
@@ -90,6 +92,8 @@ class WRSVMClassifier(ClassifierMixin, BaseEstimator):
     >>> model.predict([[2], [50]]).tolist(), model.accepts([[2], [50]]).tolist()
     (['a', 'b'], [True, False])
     """
+
+    balls_ = from_model(lambda model: list(model.balls))
 
     def __init__(
         self,
@@ -116,7 +120,7 @@ class WRSVMClassifier(ClassifierMixin, BaseEstimator):
         self.tol = tol
         self.solver = solver
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Check separability if a setting needs it, fit the hyperplanes, and then the balls.
 
         Parameters
@@ -125,33 +129,48 @@ class WRSVMClassifier(ClassifierMixin, BaseEstimator):
             Dense, finite training data.
         y : array-like of shape (n_samples,)
             Labels of any type.
+        sample_weight : array-like of shape (n_samples,), optional
+            How many times each row counts: in its C, in ``gamma="scale"`` and in its class's centre. A ball
+            holds every row that has any weight.
         """
         self._check_parameters()
         points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         classes, codes = validation.encode_labels(labels)
+        weights = row_weights(classes, codes, None, sample_weight)
+        rows, weights, points, codes = without_weightless(weights, points, codes)
         tasks = multiclass.split(codes, len(classes), "ovr")
         separable = None
         if self.kernel == "auto" or (self.kernel == "linear" and self.margin == "auto"):
             separable = np.resize([linearly_separable(points, task.signs) for task in tasks], len(classes))
         name = self.kernel if self.kernel != "auto" else "linear" if np.all(separable) else "rbf"
-        kernel = Kernel.for_data(name, self.gamma, points, self.degree, self.coef0)
+        gamma = weighted_gamma(name, self.gamma, points, weights)
+        kernel = Kernel.for_data(name, gamma, points, self.degree, self.coef0)
         matrix = KernelMatrix(kernel, points)
 
         hard = np.zeros(len(classes), bool)
         if separable is not None and name == "linear" and self.margin == "auto":
             hard = separable
-        planes = [self._hyperplane(matrix, task, hard[position]) for position, task in enumerate(tasks)]
+        planes = [self._hyperplane(matrix, task, weights, hard[k]) for k, task in enumerate(tasks)]
         members = [np.flatnonzero(codes == code) for code in range(len(classes))]
         balls = [
-            enclosing_ball(matrix.subset(rows), self.center, tol=_BALL_TOL_FACTOR * self.tol)
-            for rows in members
+            enclosing_ball(
+                matrix.subset(own), self.center, tol=_BALL_TOL_FACTOR * self.tol, sample_weight=weights[own]
+            )
+            for own in members
         ]
 
-        self.classes_, self.separable_, self.kernel_, self.balls_ = classes, separable, kernel, balls
+        self.separable_ = separable
         self.radii_ = np.array([ball.radius for ball in balls])
         self.certificates_ = [certificate for _, certificate in planes]
         self.certificates_ += [ball.certificate for ball in balls if ball.certificate]
-        self._keep_model(points, codes, tasks, [solution for solution, _ in planes])
+        alphas = [solution.alpha for solution, _ in planes]
+        support, self.dual_coef_, self.n_support_ = multiclass.pack_coefficients(
+            codes, len(classes), "ovr", tasks, alphas
+        )
+        self.support_, self.support_vectors_ = rows[support].astype(np.int32), points[support]
+        self.model_ = _model(
+            kernel, points, classes, codes, tasks, [solution for solution, _ in planes], balls
+        )
         validation.warn_if_unconverged(self.certificates_, self.tol)
         return self
 
@@ -163,60 +182,35 @@ class WRSVMClassifier(ClassifierMixin, BaseEstimator):
         validation.check_choice("rule", self.rule, RULES)
         validation.check_choice("margin", self.margin, MARGINS)
 
-    def _hyperplane(self, matrix: KernelMatrix, task: Task, hard: bool) -> tuple[Solution, Certificate]:
+    def _hyperplane(
+        self, matrix: KernelMatrix, task: Task, weights: np.ndarray, hard: bool
+    ) -> tuple[Solution, Certificate]:
         if hard and (solved := solve_hard_margin(matrix.X, task.signs, self.tol)):
             return solved
-        problem = DualProblem.svm(matrix, task.signs, self.C)
+        problem = DualProblem.svm(matrix, task.signs, self.C * weights)
         return solve_certified(self.solver or SMO(tol=self.tol), problem, tol=self.tol)
-
-    def _keep_model(
-        self, X: np.ndarray, codes: np.ndarray, tasks: list[Task], planes: list[Solution]
-    ) -> None:
-        n_classes, alphas = len(self.classes_), [plane.alpha for plane in planes]
-        support, self.dual_coef_, _ = multiclass.pack_coefficients(codes, n_classes, "ovr", tasks, alphas)
-        self.support_, self.support_vectors_ = support.astype(np.int32), X[support]
-        self.n_support_ = np.bincount(codes[support], minlength=n_classes).astype(np.int32)
-        self.intercept_ = np.array([plane.bias for plane in planes])
-
-        coef = np.zeros((len(tasks) + n_classes, len(X)))
-        coef[: len(tasks), support] = self.dual_coef_
-        for code, ball in enumerate(self.balls_):
-            coef[len(tasks) + code, codes == code] = ball.weights
-        used = coef.any(axis=0)
-        intercept = np.append(self.intercept_, np.zeros(n_classes))
-        self.expansion_ = Expansion(self.kernel_, X[used], coef[:, used], intercept)
-
-    @property
-    def coef_(self) -> np.ndarray:
-        """The normal w of each hyperplane, for the linear kernel."""
-        return self._normals("coef_")[: len(self.intercept_)]
 
     @property
     def centers_(self) -> np.ndarray:
         """The centre of each class's ball, for the linear kernel."""
-        return self._normals("centers_")[len(self.intercept_) :]
-
-    def _normals(self, name: str) -> np.ndarray:
-        check_is_fitted(self)
-        if self.expansion_.normals is None:
-            raise AttributeError(f"{name} exists only for the linear kernel.")
-        return self.expansion_.normals
+        model = self._fitted_model()
+        return model.normals()[model.n_problems :]
 
     def svm_scores(self, X: ArrayLike) -> np.ndarray:
         """Return the plain one-vs-all scores as (points, classes). For two classes they are −f and f."""
-        return self._measure(X)[0]
+        return self._measure(self._fitted_model(), X)[0]
 
     def ball_distances(self, X: ArrayLike) -> np.ndarray:
         """Return each point's distance from each ball's centre as (points, classes); compare `radii_`."""
-        return np.sqrt(self._measure(X)[1])
+        return np.sqrt(self._measure(self._fitted_model(), X)[1])
 
     def in_balls(self, X: ArrayLike) -> np.ndarray:
         """Say which balls hold each point, as (points, classes)."""
-        return self._measure(X)[2]
+        return self._measure(self._fitted_model(), X)[2]
 
     def accepts(self, X: ArrayLike) -> np.ndarray:
         """Say whether some class may claim each point under the rule. If not, it belongs to no class."""
-        scores, _, inside = self._measure(X)
+        scores, _, inside = self._measure(self._fitted_model(), X)
         return claimants(scores, inside, self.rule).sum(axis=1) > 0
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -224,21 +218,41 @@ class WRSVMClassifier(ClassifierMixin, BaseEstimator):
 
         For two classes there is one score a point, positive for ``classes_[1]``.
         """
-        scores, _, inside = self._measure(X)
-        scores = ruled_scores(scores, claimants(scores, inside, self.rule))
-        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
+        return super().decision_function(X)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the class with the best `decision_function`, even for a point that `accepts` rejects."""
-        codes = multiclass.best_class(self.decision_function(X))
-        return self.classes_[codes]
+        return super().predict(X)
 
-    def _measure(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _scores(self, model: KernelModel, X: ArrayLike) -> np.ndarray:
+        scores, _, inside = self._measure(model, X)
+        scores = ruled_scores(scores, claimants(scores, inside, self.rule))
+        return (scores[:, 1] - scores[:, 0]) / 2 if model.n_classes == 2 else scores
+
+    def _codes(self, model: KernelModel, X: ArrayLike) -> np.ndarray:
+        return multiclass.best_class(self._scores(model, X))
+
+    def _measure(self, model: KernelModel, X: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the SVM's scores, the squared distances to the centres, and which balls hold each point."""
-        check_is_fitted(self, "expansion_")
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        values, products = np.hsplit(self.expansion_(X), [len(self.intercept_)])
-        diagonal = self.kernel_.diagonal(X)
-        distances = [ball.squared_distances(diagonal, products[:, c]) for c, ball in enumerate(self.balls_)]
-        inside = [ball.holds(column) for ball, column in zip(self.balls_, distances, strict=True)]
-        return one_score_a_class(values), np.column_stack(distances), np.column_stack(inside)
+        values, distances = model.values_and_distances(self._checked_points(X))
+        inside = [ball.holds(column) for ball, column in zip(model.balls, distances.T, strict=True)]
+        return one_score_a_class(values), distances, np.column_stack(inside)
+
+
+def _model(
+    kernel: Kernel,
+    X: np.ndarray,
+    classes: np.ndarray,
+    codes: np.ndarray,
+    tasks: list[Task],
+    planes: list[Solution],
+    balls: list[Ball],
+) -> KernelModel:
+    """Return the hyperplanes and the centres as one model, so that they share each kernel value."""
+    coef = np.zeros((len(tasks) + len(balls), len(X)))
+    coef[: len(tasks)] = [task.signs * plane.alpha for task, plane in zip(tasks, planes, strict=True)]
+    for code, ball in enumerate(balls):
+        coef[len(tasks) + code, codes == code] = ball.weights
+    used = coef.any(axis=0)
+    intercept = np.array([plane.bias for plane in planes] + [0.0] * len(balls))
+    return KernelModel(kernel, X[used], coef[:, used], intercept, classes=classes, balls=tuple(balls))

@@ -10,6 +10,8 @@ where each row of V is one binary problem's normal and ‖·‖_* is the sum of 
 
 Because ZᵀZ = nI, both terms have a closed-form proximal step. So the solver is Peaceman-Rachford splitting
 with Halpern's anchor and restarts, at two matrix products a step, and it stops on the duality gap.
+
+A row with weight w counts w times in every sum over rows, so the steps are those of w copies of it.
 """
 
 from typing import NamedTuple
@@ -42,22 +44,30 @@ class FSVMSolution(NamedTuple):
     history: list[dict[str, float]]
 
 
-def whitening(X: np.ndarray) -> np.ndarray:
-    """Return the matrix T for which ``(X - X.mean(axis=0)) @ T`` has covariance I.
+def whitening(X: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Return the matrix T for which ``X @ T`` has covariance I, with these weights on the rows.
 
     Directions in which the rows do not vary are dropped. Each column is first divided by its range, so
     that its unit does not decide whether it is kept.
     """
     ranges = np.ptp(X, axis=0)
     scale = np.where(ranges > 8 * np.finfo(float).eps * np.abs(X).max(axis=0), ranges, np.inf)
-    standard = (X - X.mean(axis=0)) / scale
-    variances, directions = np.linalg.eigh(standard.T @ standard / len(X))
+    shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
+    standard = np.sqrt(shares)[:, None] * (X - shares @ X) / scale
+    variances, directions = np.linalg.eigh(standard.T @ standard)
     kept = variances > _NULL_VARIANCE
     return directions[:, kept] / np.sqrt(variances[kept]) / scale[:, None]
 
 
 def solve_fsvm(
-    Z: np.ndarray, signs: np.ndarray, C: float, penalty: float, *, tol: float, max_iter: int
+    Z: np.ndarray,
+    signs: np.ndarray,
+    C: float,
+    penalty: float,
+    *,
+    tol: float,
+    max_iter: int,
+    weights: np.ndarray | None = None,
 ) -> FSVMSolution:
     """Minimise the F-SVM objective until the relative duality gap is at most ``tol``.
 
@@ -73,30 +83,33 @@ def solve_fsvm(
         The relative duality gap at which to stop.
     max_iter : int
         The most steps to take.
+    weights : ndarray of shape (n_rows,), optional
+        How many times each row counts, in the loss and in the mean and covariance of Z.
     """
-    n = len(Z)
+    weights = np.ones(len(Z)) if weights is None else weights
+    n, roots, weighted_Z = weights.sum(), np.sqrt(weights), weights[:, None] * Z
     stiffness = 3 * min(C, penalty / np.sqrt(n))
     # The state is margin − α / stiffness, from which the hinge's proximal step recovers both.
     state = anchor = anchor_margins = np.ones_like(signs)
     anchor_alpha = best_alpha = np.zeros_like(signs)
-    best = _constant_planes(signs, Z.shape[1], C)
+    best = _constant_planes(signs, weights, Z.shape[1], C)
     history, age, previous = [], 0, np.inf
 
     for iteration in range(1, max_iter + 1):
         push = np.clip(1 - state, 0, C / stiffness)
         targets = signs * (state + 2 * push)
-        normals, nuclear_norm = _shrink(targets @ Z / n, penalty / (stiffness * n))
-        biases = targets.mean(axis=1)
+        normals, nuclear_norm = _shrink(targets @ weighted_Z / n, penalty / (stiffness * n))
+        biases = targets @ weights / n
         margins = signs * (normals @ Z.T + biases[:, None])
         step = margins - state - push
         if age == 0:
-            first = np.linalg.norm(step)
+            first = np.linalg.norm(roots * step)
 
         if iteration % _CHECK_EVERY == 0 or iteration == max_iter:
-            scale, objective = _best_scale(margins, penalty * nuclear_norm, C)
+            scale, objective = _best_scale(margins, weights, penalty * nuclear_norm, C)
             if objective < best.objective:
                 best = Planes(scale * normals, scale * biases, objective)
-            best_alpha = max(best_alpha, _feasible(stiffness * push, signs, Z, penalty), key=np.sum)
+            best_alpha = max(best_alpha, _feasible(stiffness * push * weights, signs, Z, penalty), key=np.sum)
             dual = float(best_alpha.sum())
             history.append(
                 {"iteration": iteration, "primal_objective": best.objective, "dual_objective": dual}
@@ -104,12 +117,14 @@ def solve_fsvm(
             if best.objective - dual <= tol * best.objective:
                 break
 
-            size = float(np.linalg.norm(step))
+            size = float(np.linalg.norm(roots * step))
             if size < _SHRUNK * first or previous < size < _STALLED * first or age >= _STALE * iteration:
                 state = state + step
                 push = np.clip(1 - state, 0, C / stiffness)
                 alpha, margins = stiffness * push, state + push
-                stiffness = _balanced(stiffness, alpha - anchor_alpha, margins - anchor_margins)
+                stiffness = _balanced(
+                    stiffness, roots * (alpha - anchor_alpha), roots * (margins - anchor_margins)
+                )
                 anchor_alpha, anchor_margins = alpha, margins
                 state = anchor = margins - alpha / stiffness
                 age, previous = 0, np.inf
@@ -119,13 +134,13 @@ def solve_fsvm(
         age += 1
         state = (anchor + age * (state + 2 * step)) / (age + 1)
 
-    return FSVMSolution(best, _certificate(best, best_alpha, Z, signs, C, tol), iteration, history)
+    return FSVMSolution(best, _certificate(best, best_alpha, Z, signs, C * weights, tol), iteration, history)
 
 
-def _constant_planes(signs: np.ndarray, n_directions: int, C: float) -> Planes:
+def _constant_planes(signs: np.ndarray, weights: np.ndarray, n_directions: int, C: float) -> Planes:
     """The best model with no normals: every problem answers with its larger class."""
-    biases = np.sign(signs.sum(axis=1))
-    loss = C * float((1 - signs * biases[:, None]).sum())
+    biases = np.sign(signs @ weights)
+    loss = C * float(((1 - signs * biases[:, None]) @ weights).sum())
     return Planes(np.zeros((len(signs), n_directions)), biases, loss)
 
 
@@ -136,16 +151,17 @@ def _shrink(matrix: np.ndarray, amount: float) -> tuple[np.ndarray, float]:
     return (left * values) @ right, float(values.sum())
 
 
-def _best_scale(margins: np.ndarray, cost: float, C: float) -> tuple[float, float]:
+def _best_scale(margins: np.ndarray, weights: np.ndarray, cost: float, C: float) -> tuple[float, float]:
     """Minimise t · cost + C Σ max(0, 1 − t · margin) over t > 0, and return t and the minimum.
 
     At large C a margin just short of 1 dominates the objective, and a slight stretch of the planes mends it.
     """
-    ascending = np.sort(margins, axis=None)
+    order = np.argsort(margins, axis=None)
+    ascending = margins.ravel()[order]
     # The slope in t is cost − C Σ (margins below 1 / t), so the minimum is where that sum reaches cost / C.
-    reached = ascending[np.cumsum(ascending) > cost / C]
+    reached = ascending[np.cumsum(ascending * weights[order % len(weights)]) > cost / C]
     scale = 1 / reached[0] if len(reached) else 1.0
-    return scale, float(scale * cost + C * np.maximum(0, 1 - scale * margins).sum())
+    return scale, float(scale * cost + C * (np.maximum(0, 1 - scale * margins) @ weights).sum())
 
 
 def _feasible(alpha: np.ndarray, signs: np.ndarray, Z: np.ndarray, penalty: float) -> np.ndarray:
@@ -168,7 +184,7 @@ def _balanced(stiffness: float, alpha_move: np.ndarray, margin_move: np.ndarray)
 
 
 def _certificate(
-    planes: Planes, alpha: np.ndarray, Z: np.ndarray, signs: np.ndarray, C: float, tol: float
+    planes: Planes, alpha: np.ndarray, Z: np.ndarray, signs: np.ndarray, C: np.ndarray, tol: float
 ) -> Certificate:
     excess = signs * (planes.normals @ Z.T + planes.biases[:, None]) - 1
     # Complementary slackness: α is 0 beyond the margin and C inside it.

@@ -5,6 +5,9 @@ errors, where R is the radius of the smallest ball around the rows under K̃. Bo
 so their gradients need no derivative of the multipliers α and β:
 
     ∂‖w‖² = −(αy)ᵀ ∂K̃ (αy),    ∂R² = Σ βᵢ ∂K̃ᵢᵢ − βᵀ ∂K̃ β.
+
+A row with weight w stands for w copies, which share its multipliers equally. Its ridge is then 1/(wC) in the
+quadratic terms, and stays 1/C in Σ βᵢK̃ᵢᵢ.
 """
 
 from typing import NamedTuple
@@ -14,7 +17,6 @@ from scipy.optimize import minimize
 
 from svmlab.kernels import Kernel, KernelMatrix
 from svmlab.solvers import SMO, Certificate, DualProblem, Solution, solve_certified
-from svmlab.solvers.ball import ball_problem
 
 # How far descent may take C and γ from their start, and an unscaled weight from 1.
 _LARGEST_FACTOR = 1e4
@@ -62,10 +64,20 @@ class RadiusMarginBound:
         The linear kernel has no γ, and its derivative in γ is zero.
     tol : float
         The KKT violation to which each SVM and ball is solved.
+    sample_weight : ndarray of shape (n_rows,), optional
+        How many times each row counts; positive.
     """
 
-    def __init__(self, X: np.ndarray, tasks: list, kernel: str = "rbf", tol: float = 1e-4) -> None:
+    def __init__(
+        self,
+        X: np.ndarray,
+        tasks: list,
+        kernel: str = "rbf",
+        tol: float = 1e-4,
+        sample_weight: np.ndarray | None = None,
+    ) -> None:
         self.X, self.tasks, self.kernel, self.tol = X, tasks, kernel, tol
+        self.counts = np.ones(len(X)) if sample_weight is None else sample_weight
         self._starts: list[tuple[np.ndarray | None, ...]] = [(None, None)] * len(tasks)
 
     def __call__(self, settings: Settings) -> Evaluation:
@@ -73,11 +85,15 @@ class RadiusMarginBound:
         C, gamma, weights = settings
         product, gradient, machines, balls = 0.0, np.zeros(2 + len(weights)), [], []
         for position, (rows, signs) in enumerate(self.tasks):
-            X = self.X[rows]
+            X, counts = self.X[rows], self.counts[rows]
             K = Kernel(self.kernel, gamma)(X * np.sqrt(weights))
-            K[np.diag_indices_from(K)] += 1 / C
+            lengths = K.diagonal() + 1 / C
+            K[np.diag_indices_from(K)] += 1 / (counts * C)
             matrix = KernelMatrix.precomputed(K)
-            problems = DualProblem.svm(matrix, signs, np.inf), ball_problem(matrix)
+            problems = (
+                DualProblem.svm(matrix, signs, np.inf),
+                DualProblem(matrix, 1.0, -lengths, 1.0, delta=1.0, scale=2.0),
+            )
             machine, ball = (
                 solve_certified(SMO(self.tol), problem, start, self.tol)
                 for problem, start in zip(problems, self._starts[position], strict=True)
@@ -87,22 +103,27 @@ class RadiusMarginBound:
 
             # Neither w nor R depends on the origin, and the gradient loses fewer digits near it.
             X = X - X.mean(axis=0)
-            d_norm = -self._quadratic_gradient(alpha * signs, X, K, settings)
-            d_radius = self._diagonal_gradient(beta, X, C) - self._quadratic_gradient(beta, X, K, settings)
+            d_norm = -self._quadratic_gradient(alpha * signs, X, K, counts, settings)
+            d_radius = self._diagonal_gradient(beta, X, C) - self._quadratic_gradient(
+                beta, X, K, counts, settings
+            )
             product += squared_radius * squared_norm
             gradient += squared_radius * d_norm + squared_norm * d_radius
             machines.append(machine)
             balls.append(ball)
         return Evaluation(settings, 4 * product, gradient / product, machines, balls)
 
-    def _quadratic_gradient(self, c: np.ndarray, X: np.ndarray, K: np.ndarray, at: Settings) -> np.ndarray:
+    def _quadratic_gradient(
+        self, c: np.ndarray, X: np.ndarray, K: np.ndarray, counts: np.ndarray, at: Settings
+    ) -> np.ndarray:
         """The gradient of cᵀK̃c with c held fixed."""
+        ridge = c @ (c / counts) / at.C
         if self.kernel == "linear":
-            return np.r_[-(c @ c) / at.C, 0.0, (c @ X) ** 2]
+            return np.r_[-ridge, 0.0, (c @ X) ** 2]
         # Σᵢⱼ cᵢcⱼKᵢⱼ(xᵢₖ − xⱼₖ)² for each k, expanded so that no second n × n table is needed.
         weighted = c[:, None] * X
         spread = 2 * ((K @ c) @ (weighted * X) - (weighted * (K @ weighted)).sum(axis=0))
-        return np.r_[-(c @ c) / at.C, -at.gamma * spread @ at.weights, -at.gamma * spread]
+        return np.r_[-ridge, -at.gamma * spread @ at.weights, -at.gamma * spread]
 
     def _diagonal_gradient(self, beta: np.ndarray, X: np.ndarray, C: float) -> np.ndarray:
         """The gradient of Σ βᵢK̃ᵢᵢ with β held fixed."""

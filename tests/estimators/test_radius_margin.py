@@ -22,7 +22,7 @@ def hard_margin():
     return svm.SVC(kernel="precomputed", C=1e8, tol=1e-6, break_ties=True)
 
 
-@parametrize_with_checks([RadiusMarginSVC()])
+@parametrize_with_checks([RadiusMarginSVC(tol=1e-9)])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

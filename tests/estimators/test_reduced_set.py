@@ -18,12 +18,7 @@ IRIS = load_iris(return_X_y=True)
 MOONS = make_moons(200, noise=0.3, random_state=0)
 
 
-@parametrize_with_checks(
-    [ReducedSetClassifier(SVC()), ReducedSetClassifier(SVC(), max_vectors=8)],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "tested at a tight tol"
-    },
-)
+@parametrize_with_checks([ReducedSetClassifier(SVC(tol=1e-10), max_vectors=budget) for budget in (100, 8)])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -31,12 +31,7 @@ def blobs(n=300, d=6, k=2, flip=0.05):
     return make_classification(n, d, n_informative=5, n_redundant=0, n_classes=k, flip_y=flip, random_state=0)
 
 
-@parametrize_with_checks(
-    [SVC()],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "Needs a fixed gamma and a tight tol; tested below."
-    },
-)
+@parametrize_with_checks([SVC(tol=1e-10)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -58,7 +53,7 @@ def test_the_objective_is_libsvms_on_real_data(name, kernel, C):
 def test_attributes_have_scikit_learns_shapes_and_signs(k, kernel):
     X, y = blobs(160, k=k)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
-    settings = {"kernel": kernel, "tol": 1e-8, "class_weight": "balanced", "coef0": 0.5, "C": 0.5}
+    settings = {"kernel": kernel, "tol": 1e-8, "class_weight": {0: 2}, "gamma": 0.08, "coef0": 0.5, "C": 0.5}
     ours, theirs = SVC(**settings).fit(X, y, weights), svm.SVC(break_ties=True, **settings).fit(X, y, weights)
     assert_array_equal(ours.support_, theirs.support_)
     assert_array_equal(ours.n_support_, theirs.n_support_)
@@ -154,15 +149,6 @@ def test_rows_with_zero_weight_are_left_out():
     weighted, without = SVC(gamma=0.5).fit(X, y, weights), SVC(gamma=0.5).fit(X[10:], y[10:])
     assert_array_equal(X[weighted.support_], weighted.support_vectors_)
     assert_allclose(weighted.decision_function(X), without.decision_function(X), atol=1e-3)
-
-
-@pytest.mark.parametrize("k", [2, 3])
-def test_integer_weights_equal_repeated_rows(k):
-    X, y = blobs(90, k=k)
-    counts = np.random.default_rng(0).integers(0, 4, len(y))
-    weighted = SVC(gamma=0.1, tol=1e-10).fit(X, y, counts)
-    repeated = SVC(gamma=0.1, tol=1e-10).fit(X.repeat(counts, axis=0), y.repeat(counts))
-    assert_allclose(weighted.decision_function(X), repeated.decision_function(X), atol=1e-8)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import svm
+from sklearn import config_context, svm
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import f1_score, make_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from svmlab import SVC, SVCCV
@@ -20,7 +22,7 @@ def blobs(k, n=180):
     return make_classification(n, 6, n_informative=5, n_redundant=0, n_classes=k, flip_y=0.1, random_state=k)
 
 
-@parametrize_with_checks([SVCCV()])
+@parametrize_with_checks([SVCCV((0.1, 10), (0.1, "scale"), tol=1e-10)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -94,3 +96,52 @@ def test_too_many_rows_and_bad_grids_are_refused():
     ]:
         with pytest.raises(ValueError, match=cause):
             SVCCV(**settings).fit(*blobs(2))
+
+
+def assert_same_scores(ours, theirs):
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"], atol=1e-9)
+
+
+@pytest.mark.parametrize("scoring", [None, "f1_macro"])
+def test_weights_count_in_the_fits_and_the_scores_as_in_a_grid_search(scoring):
+    (X, y), weights = blobs(3), np.arange(180) % 4
+    settings = {"class_weight": "balanced", "tol": 1e-6}
+    ours = SVCCV(Cs, GAMMAS, 3, scoring, **settings).fit(X, y, sample_weight=weights)
+    theirs = GridSearchCV(SVC(**settings), {"C": Cs, "gamma": GAMMAS}, cv=3, scoring=scoring)
+    assert_same_scores(ours, theirs.fit(X, y, sample_weight=weights))
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X))
+
+
+def test_a_scorer_gets_data_frames_and_is_told_if_it_ignores_weights():
+    def on_large_rows(model, X, y):
+        return (model.predict(X) == y)[X["a"] > 0].loc[lambda hits: hits.index >= 1020].mean()
+
+    X, y = blobs(2)
+    X, y = pd.DataFrame(X, range(1000, 1180), list("abcdef")), pd.Series(y, range(1000, 1180))
+    ours = SVCCV(Cs, GAMMAS, 3, on_large_rows, tol=1e-6)
+    theirs = GridSearchCV(svm.SVC(tol=1e-6), {"C": Cs, "gamma": GAMMAS}, cv=3, scoring=on_large_rows)
+    assert_same_scores(ours.fit(X, y), theirs.fit(X, y))
+    with pytest.warns(UserWarning, match="scores are unweighted"):
+        ours.fit(X, y, sample_weight=np.ones(180))
+
+
+def test_metadata_is_routed_as_by_a_grid_search():
+    X, y = blobs(2)
+    metadata = {
+        "groups": np.arange(180) % 7,
+        "sample_weight": 1 + np.arange(180) % 3,
+        "cost": np.arange(180.0),
+    }
+    with config_context(enable_metadata_routing=True):
+        scorer = make_scorer(f1_score).set_score_request(sample_weight="cost")
+        ours = SVCCV(Cs, GAMMAS, GroupKFold(3), scorer, tol=1e-6).set_fit_request(sample_weight=True)
+        svc = svm.SVC(tol=1e-6).set_fit_request(sample_weight=True)
+        theirs = GridSearchCV(svc, {"C": Cs, "gamma": GAMMAS}, cv=GroupKFold(3), scoring=scorer)
+        assert_same_scores(ours.fit(X, y, **metadata), theirs.fit(X, y, **metadata))
+        assert ours.score(X, y, cost=metadata["cost"]) == theirs.score(X, y, cost=metadata["cost"])
+        nested = [cross_validate(m, X, y, cv=GroupKFold(2), params=metadata) for m in (ours, theirs)]
+        assert_allclose(*(result["test_score"] for result in nested))
+        pipeline = make_pipeline(SVCCV(Cs, GAMMAS, GroupKFold(3))).fit(X, y, groups=metadata["groups"])
+        assert pipeline.score(X, y) == np.mean(pipeline.predict(X) == y)
+    with pytest.raises(TypeError, match="enable_metadata_routing"):
+        ours.fit(X, y, **metadata)

@@ -21,7 +21,7 @@ def blobs(n_classes):
     return X, y, np.random.default_rng(0).uniform(-16, 16, size=(500, 2))
 
 
-@parametrize_with_checks([WRSVMClassifier()])
+@parametrize_with_checks([WRSVMClassifier(tol=1e-10)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

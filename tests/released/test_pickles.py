@@ -38,13 +38,26 @@ def assert_holds(found, released, where="", atol=1e-9):
         assert_array_equal(found, released, err_msg=where, strict=True)
 
 
+def without_gradients(attributes):
+    if "solutions_" not in attributes:
+        return attributes
+    return attributes | {
+        "solutions_": [solution | {"gradient": None} for solution in attributes["solutions_"]]
+    }
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_a_released_model_is_whole(name):
     case = CASES[name]
     loaded = pickle.loads(case["pickle"])
-    for model in (loaded, pickle.loads(pickle.dumps(loaded))):
+    saved_again = pickle.loads(pickle.dumps(loaded))
+    for model, attributes in [
+        (loaded, case["attributes"]),
+        (saved_again, without_gradients(case["attributes"])),
+    ]:
         assert_holds(answers(model, case["rows"]), case["answers"])
-        assert_holds(fitted_attributes(model), case["attributes"])
+        assert_holds(fitted_attributes(model), attributes)
+        assert type(model).__name__ in repr(model)
         assert_holds(plain(model), case["parameters"])
 
 

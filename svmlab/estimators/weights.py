@@ -1,0 +1,60 @@
+"""Sample weights. A row with weight w counts as w copies of itself, in every step of a fit."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
+from sklearn.utils.class_weight import compute_class_weight
+
+
+def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
+    """Return one finite, non-negative weight for each row, not all of them zero."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), one for each row, not {weights.shape}.")
+    if (weights < 0).any():
+        raise ValueError("sample_weight must not be negative.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row, so there is nothing to fit.")
+    return weights
+
+
+def row_weights(
+    classes: np.ndarray, codes: np.ndarray, class_weight: Any, sample_weight: ArrayLike | None
+) -> np.ndarray:
+    """Return each row's sample weight times its class's weight. Every class must have some."""
+    weights = check_sample_weight(sample_weight, len(codes))
+    totals = np.bincount(codes, weights)
+    if class_weight is not None and totals.all():
+        by_class = compute_class_weight(
+            class_weight, classes=classes, y=classes[codes], sample_weight=weights
+        )
+        if not (np.isfinite(by_class) & (by_class >= 0)).all():
+            raise ValueError(f"class_weight must be finite and not negative, but is {class_weight!r}.")
+        weights, totals = weights * by_class[codes], totals * by_class
+    if not totals.all():
+        weightless = classes[totals == 0].tolist()[0]
+        raise ValueError(f"Every row of class {weightless!r} has zero weight. Give it some, or remove it.")
+    return weights
+
+
+def without_weightless(weights: np.ndarray, *columns: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the numbers of the rows that have weight, their weights, and those rows of each array."""
+    rows = np.flatnonzero(weights)
+    return rows, *(array if len(rows) == len(weights) else array[rows] for array in (weights, *columns))
+
+
+def weighted_gamma(kernel: str, gamma: float | str, X: np.ndarray, weights: np.ndarray) -> float | str:
+    """Resolve ``gamma="scale"`` as on repeated rows. With equal weights it is left to `Kernel.for_data`."""
+    if gamma != "scale" or kernel == "linear" or (weights == weights[0]).all():
+        return gamma
+    _, weights, X = without_weightless(weights, X)
+    means = X.mean(axis=1)
+    variance = np.average(X.var(axis=1) + (means - np.average(means, weights=weights)) ** 2, weights=weights)
+    return float(1 / (X.shape[1] * variance)) if variance else 1.0

@@ -1,0 +1,132 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import svm
+from sklearn.base import clone
+from sklearn.datasets import load_iris, make_blobs
+
+import svmlab
+from svmlab import SVC
+from svmlab.estimators import model as model_module
+from svmlab.estimators import multiclass
+from svmlab.estimators.model import KernelModel
+from svmlab.estimators.regularization_path import fit_path
+from svmlab.kernels import Expansion, Kernel, KernelMatrix
+from tests.released.plain import answers, plain
+
+X, Y = (array[::3] for array in load_iris(return_X_y=True))
+ESTIMATORS = [
+    *(SVC(kernel=kernel) for kernel in ("linear", "rbf", "precomputed")),
+    *(svmlab.WRSVMClassifier(kernel=kernel) for kernel in ("linear", "rbf")),
+    *(svmlab.FSVMClassifier(kernel=kernel) for kernel in ("linear", "rbf")),
+    *(svmlab.ReducedSetClassifier(SVC(), budget) for budget in (5, 100)),
+    svmlab.RadiusMarginSVC(feature_weights=True, kernel="linear"),
+    svmlab.OCOPSOClassifier(random_state=0),
+    svmlab.SVCCV([1], [0.1], cv=2),
+    svmlab.SVDD(),
+]
+
+
+def overwrite(value):
+    """Zero every array that can be reached from a fitted attribute and written to."""
+    if isinstance(value, np.ndarray) and value.flags.writeable:
+        value[...] = 0
+    elif isinstance(value, list | tuple):
+        for item in value:
+            overwrite(item)
+    elif dataclasses.is_dataclass(value):
+        overwrite([item for name, item in vars(value).items() if not name.startswith("_")])
+    elif hasattr(value, "fit"):
+        overwrite(
+            [getattr(value, name, None) for name in dir(value) if name.endswith("_") and name[0] != "_"]
+        )
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_changing_a_fitted_array_or_the_training_set_changes_no_answer(estimator):
+    rows = X @ X.T if getattr(estimator, "kernel", None) == "precomputed" else X
+    training = rows.copy(), Y.copy()
+    fitted = clone(estimator).fit(*training)
+    before = answers(fitted, rows)
+    overwrite([fitted, training])
+    for model in (fitted, pickle.loads(pickle.dumps(fitted))):
+        for method, found in answers(model, rows).items():
+            assert_array_equal(found, before[method])
+
+
+def test_normalising_coef_in_place_works_and_leaves_the_model_alone():
+    model = SVC(kernel="linear").fit(X, Y)
+    w = model.coef_
+    w /= np.linalg.norm(w, axis=1, keepdims=True)
+    assert_allclose(model.coef_, svm.SVC(kernel="linear").fit(X, Y).coef_, atol=1e-2)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        model.model_.intercept = np.zeros(3)
+
+
+@pytest.mark.parametrize(("k", "spread"), [(20, 0.5), (20, 5), (2, 0.5)])
+def test_a_pickle_is_about_scikit_learns_size_and_keeps_the_solutions(k, spread):
+    X, y = make_blobs(2000, 10 if k > 2 else 100, centers=k, cluster_std=spread, random_state=0)
+    model = SVC(warm_start=True).fit(X, y)
+    saved = pickle.dumps(model)
+    assert len(saved) <= 1.5 * len(pickle.dumps(svm.SVC().fit(X, y)))
+    loaded = pickle.loads(saved)
+    for found, solution in zip(loaded.solutions_, model.solutions_, strict=True):
+        np.testing.assert_equal(plain(found), plain(solution) | {"gradient": None})
+        assert solution.gradient.shape == solution.alpha.shape
+    assert loaded.fit(X, y).n_iter_.sum() < model.n_iter_.sum() / 10
+
+
+def test_a_later_format_is_refused(monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(model_module, "FORMAT", 2)
+        saved = pickle.dumps(SVC().fit(X, Y))
+    with pytest.raises(ValueError, match="saved in format 2"):
+        pickle.loads(saved)
+
+
+def test_a_parameter_that_a_pickle_lacks_gets_its_default():
+    for estimator in (SVC(), svmlab.SVCCV()):
+        del estimator.tol
+        assert pickle.loads(pickle.dumps(estimator)).get_params()["tol"] == 1e-3
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"coef": np.ones((5, 3))}, r"coef must have shape \(3, 5\)"),
+        ({"intercept": np.ones(2)}, "intercept must have shape"),
+        ({"intercept": [0, 0, np.nan]}, "intercept contains NaN"),
+        ({"vectors": np.ones(5)}, "vectors must be a table"),
+        ({"feature_scale": np.ones(3)}, "feature_scale must have shape"),
+        ({"classes": [1]}, "two or more classes"),
+        ({"kernel": None}, "needs a kernel"),
+        ({"scheme": "dag"}, "multiclass must be"),
+        ({"scheme": "ovo", "coef": np.ones((2, 5)), "n_support": [2, 2, 2]}, "must count the 5 vectors"),
+    ],
+)
+def test_parts_that_do_not_fit_together_are_refused(change, cause):
+    model = KernelModel(Kernel(), np.ones((5, 2)), np.ones((3, 5)), np.ones(3), classes=np.arange(3))
+    with pytest.raises(ValueError, match=cause):
+        dataclasses.replace(model, **change)
+
+
+def test_the_expansion_is_the_models_function():
+    model = SVC(decision_function_shape="ovo").fit(X, Y)
+    assert isinstance(model.expansion_, Expansion)
+    assert_allclose(model.expansion_(X), model.decision_function(X))
+
+
+def test_wrong_shapes_do_not_reach_compiled_code():
+    matrix, ones = KernelMatrix(Kernel(), X), np.ones(len(Y))
+    for call, cause in [
+        (lambda: multiclass.class_scores(np.ones((4, 3)), 50, "ovo"), "each of 1225 problems"),
+        (lambda: fit_path(matrix, np.r_[Y, Y], ones, [1]), "codes must"),
+        (lambda: fit_path(matrix, Y, ones[1:], [1]), "weights must"),
+        (lambda: fit_path(matrix, Y, ones, []), "Cs must"),
+        (lambda: SVC().fit(X, Y).model_.values(X[:, 1:]), "takes 4 features"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            call()
