@@ -83,6 +83,7 @@ class KernelClassifier(ModelClassifier):
             matrix = KernelMatrix(kernel, points)
 
         results = self._solve_all(solver, matrix, tasks, self.C * weights)
+        del matrix  # its copy of the points, before the model makes one
 
         self.solutions_: list[Solution] = [solution for solution, _ in results]
         self.certificates_: list[Certificate] = [certificate for _, certificate in results]

@@ -149,8 +149,11 @@ class KernelModel:
             raise AttributeError("Weight vectors such as coef_ exist only for the linear kernel.")
         return self._scaled(self._expansion.normals.copy())
 
-    def on_vectors(self, kept: np.ndarray, coef: np.ndarray, intercept: np.ndarray) -> "KernelModel":
-        """Return the model with the same rule, on the vectors `kept` with `coef` as (outputs, vectors)."""
+    def reduced(self, kept: np.ndarray, expansion: Expansion) -> "KernelModel":
+        """Return the model with this rule and the coefficients of an expansion on the vectors `kept`."""
+        if len(kept) == len(self.vectors):
+            return self
+        coef, intercept = expansion.dense_coef(), expansion.intercept
         return replace(self, vectors=self.vectors[kept], coef=coef, intercept=intercept, n_support=None)
 
     def values(self, X: ArrayLike, n_threads: int = 1) -> np.ndarray:

@@ -58,7 +58,7 @@ def _model_from_attributes(state: State) -> KernelModel:
     if "_reduced" in state:
         full = state["_full"].model_
         kept, expansion, _ = state["_path"].at(len(state["support_vectors_"]))
-        return full.on_vectors(kept, expansion.dense_coef(), expansion.intercept)
+        return full.reduced(kept, expansion)
     classes, expansion = state.get("classes_"), state["expansion_"]
     if "_scheme" not in state:
         balls = (state["ball_"],) if "ball_" in state else tuple(state.get("balls_", ()))

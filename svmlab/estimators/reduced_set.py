@@ -53,7 +53,7 @@ class ReducedSetClassifier(MetaEstimatorMixin, ClassifierMixin, ModelEstimator):
 
     classes_ = from_model(lambda model: model.classes)
     support_vectors_ = from_model(lambda model: model.vectors)
-    dual_coef_ = from_model(lambda model: model.coef)
+    dual_coef_ = from_model(lambda model: model.dense_coef())
     intercept_ = from_model(lambda model: model.intercept)
 
     def __init__(
@@ -91,7 +91,7 @@ class ReducedSetClassifier(MetaEstimatorMixin, ClassifierMixin, ModelEstimator):
 
     def _apply_budget(self) -> Self:
         kept, expansion, self.approximation_error_ = self._path.at(self.max_vectors)
-        self.model_ = self._full.model_.on_vectors(kept, expansion.dense_coef(), expansion.intercept)
+        self.model_ = self._full.model_.reduced(kept, expansion)
         return self
 
     @property

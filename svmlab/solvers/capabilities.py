@@ -15,11 +15,14 @@ class Capabilities(NamedTuple):
     threaded : bool
         It is a dataclass with `SMO`'s ``n_jobs``, ``cache_size`` and ``on_progress``, and its copies may
         solve several problems side by side.
+    resumes : bool
+        It is a dataclass with `SMO`'s ``tol`` and ``max_iter``, and goes on from a start near the optimum.
     """
 
     exact_gradient: bool = False
     solves_paths: bool = False
     threaded: bool = False
+    resumes: bool = False
 
 
 def capabilities_of(solver: object) -> Capabilities:

@@ -18,6 +18,8 @@ from svmlab.solvers.problem import DualProblem
 
 # A solver's own gradient serves while its rounding moves the gap by less than this share, or this amount.
 _GAP_RELATIVE_ERROR, _GAP_ABSOLUTE_ERROR = 0.1, 1e-6
+# On features far from 0, the KKT violation has been off by 2.7 times the estimate of a gradient's error.
+_WORST_ERROR_FACTOR = 3
 
 
 @dataclass(frozen=True)
@@ -104,12 +106,14 @@ def certify_gradient(
     )
 
 
-def rounding_hides_gap(problem: DualProblem, alpha: np.ndarray, certificate: Certificate, tol: float) -> bool:
-    """Say whether a gradient from float32 rows, good enough for `tol`, is too rough for this gap.
+def needs_recheck(problem: DualProblem, alpha: np.ndarray, certificate: Certificate, tol: float) -> bool:
+    """Say whether a gradient from float32 rows, good enough for `tol`, is too rough for this certificate.
 
     The hinge loss multiplies the error at each row on the margin by that row's C.
     """
     error = min(max(tol, certificate.kkt_violation) / 4, _gradient_error(problem, alpha, np.float32))
+    if certificate.converged and certificate.kkt_violation + _WORST_ERROR_FACTOR * error > tol:
+        return True
     gap, dual = certificate.duality_gap, abs(certificate.dual_objective)
     allowed = max(_GAP_RELATIVE_ERROR * gap, _GAP_ABSOLUTE_ERROR)
     return error * _price_on_margin(problem.vector(alpha), problem.upper, dual) * (1 - gap) > allowed * dual

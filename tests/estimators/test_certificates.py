@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 
 from svmlab import SVC, SVDD, WRSVMClassifier
@@ -53,6 +54,15 @@ def test_public_attributes_confirm_the_certificate(seed):
     assert certificate.duality_gap == pytest.approx(gap, rel=0.1, abs=2e-6)
     assert certificate.alpha_gap == pytest.approx(alpha_gap, abs=0.1 * gap + 2e-6)
     assert certificate.converged == (violation <= model.tol)
+
+
+@pytest.mark.parametrize("C", [0.3, 0.5, 0.7, 1, 1.4])
+def test_a_solve_that_float32_ends_early_is_finished(C):
+    X, y = load_iris(return_X_y=True)
+    y = np.where(y == 1, 1, -1)
+    model = SVC(C, "poly").fit(X, y)
+    assert model.certificates_[0].converged
+    assert recomputed(model, X, y)[2] <= model.tol
 
 
 @pytest.mark.parametrize("tol", [0.3, 1e-6])

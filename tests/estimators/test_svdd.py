@@ -10,7 +10,7 @@ from tests.naive import kernel_block, solve_qp
 X, NEW = np.random.default_rng(0).exponential(size=(2, 83, 3))
 
 
-@parametrize_with_checks([SVDD()])
+@parametrize_with_checks([SVDD(tol=1e-11)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

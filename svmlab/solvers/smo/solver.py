@@ -52,7 +52,7 @@ class SMO:
         Called with the steps taken and the KKT violation, several times a second in a long solve.
     """
 
-    capabilities: ClassVar = Capabilities(exact_gradient=True, solves_paths=True, threaded=True)
+    capabilities: ClassVar = Capabilities(exact_gradient=True, solves_paths=True, threaded=True, resumes=True)
 
     tol: float = 1e-3
     max_iter: int = DEFAULT_MAX_ITER
