@@ -19,6 +19,8 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 
+from svmlab._native.compile_cache import SourceKeyedCache
+
 # A vector spans several registers, which hides the latency of each operation: four of AVX-512's 32,
 # or two of AVX2's 16. It follows numba's target, by which compiled code is cached.
 _CHOSEN_FEATURES = getattr(numba.config, "CPU_FEATURES", None)
@@ -35,18 +37,32 @@ def _jit(**options: Any) -> Callable[[Function], Function]:
     return numba.njit(error_model="numpy", **options)
 
 
+def cached(**options: Any) -> Callable[[Function], Function]:
+    """Like ``numba.njit(cache=True, **options)``, but the cache does not outlive an edit to another file."""
+
+    def decorate(function: Function) -> Function:
+        dispatcher = numba.njit(**options)(function)
+        dispatcher._cache = SourceKeyedCache(function)
+        return dispatcher
+
+    return decorate
+
+
 # A function that Python calls must return only numbers, and write its arrays into arguments: numba runs
 # Python code to return an array, and crashes if a pending Ctrl-C interrupts that code.
-compiled = _jit(cache=True, nogil=True)
+compiled = cached(error_model="numpy", nogil=True)
 # For hot functions that allocate nothing: without the runtime, passing an array counts no references.
-compiled_leaf = _jit(cache=True, nogil=True, _nrt=False)
+compiled_leaf = cached(error_model="numpy", nogil=True, _nrt=False)
 # For functions that take microseconds: they keep the GIL, as getting it back would take longer than they do.
-brief = _jit(cache=True)
+compiled_with_gil = cached(error_model="numpy")
 # For functions that only compiled code calls; `summing` lets LLVM reorder sums, and so vectorise them.
 _UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 internal = _jit(**_UNWRAPPED)
 inlined = _jit(_nrt=False, forceinline=True, **_UNWRAPPED)
 summing = _jit(_nrt=False, fastmath={"reassoc", "contract"}, **_UNWRAPPED)
+# numba optimises and emits a function's callees anew with it, so each level of calls above a large loop
+# compiles that loop once more. A function with one caller avoids this by being inlined before it is typed.
+inlined_early = _jit(inline="always", **_UNWRAPPED)
 
 
 class Vector(types.Type):

@@ -1,9 +1,10 @@
 """Threads for compiled code that releases the GIL: how many to use, and how to run and interrupt them."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -41,24 +42,63 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def _in_dask_worker() -> bool:
+    if "distributed" not in sys.modules:
+        return False
+    try:
+        sys.modules["distributed"].get_worker()
+    except ValueError:
+        return False
+    return True
+
+
 def thread_count(n_jobs: int | None) -> int:
     """Return the number of threads that `n_jobs` stands for.
 
     As in scikit-learn, None is one and -1 is every core. "Every core" respects ``NUMBA_NUM_THREADS``,
-    and is one core inside a joblib worker, whose siblings are using the others.
+    and is one core inside a joblib or Dask worker, whose siblings are using the others.
     """
     if n_jobs is None:
         return 1
     if n_jobs > 0:
         return n_jobs
-    if get_active_backend()[0].nesting_level:
+    if get_active_backend()[0].nesting_level or _in_dask_worker():
         return 1
     return max(1, _cores() + 1 + n_jobs)
 
 
-def start_in_background(function: Callable[..., object], *arguments: object) -> None:
-    """Call `function` in another thread, and do not wait for it."""
-    _pool().submit(function, *arguments)
+def start_threads(function: Callable[[], object], count: int) -> list[Future]:
+    """Call `function` in up to `count` other threads, which the caller must pass to `join_threads`.
+
+    Python starts none once the main thread has ended, so the caller must be able to do all the work itself.
+    """
+    threads = []
+    try:
+        for _ in range(count):
+            threads.append(_pool().submit(function))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+    return threads
+
+
+def join_threads(
+    threads: list[Future], on_interrupt: Callable[[BaseException], object] | None = None
+) -> None:
+    """Cancel the calls that have not begun, wait for the others, and raise the first exception among them.
+
+    Ctrl-C is passed to `on_interrupt`, and raised after the wait. Only a second Ctrl-C leaves work running.
+    """
+    running = [thread for thread in threads if not thread.cancel()]
+    try:
+        wait(running)
+    except BaseException as interruption:
+        if on_interrupt:
+            on_interrupt(interruption)
+        wait(running)
+        raise
+    for thread in running:
+        thread.result()
 
 
 def stop_if_abandoned() -> None:
@@ -92,12 +132,11 @@ def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item], n_
         finally:
             _this_thread.failures = None
 
-    others = [_pool().submit(work) for _ in range(n_threads - 1)]
+    others = start_threads(work, n_threads - 1)
     try:
         work()
-        wait([other for other in others if not other.cancel()])
-    except BaseException as interruption:
-        failures.append(interruption)
+    finally:
+        join_threads(others, failures.append)
     if failures:
         raise failures[0]
     return results
@@ -108,6 +147,7 @@ def run_in_slices(function: Callable[[int, int], object], size: int, work: float
     if work < _LEAST_WORK_TO_SHARE:
         function(0, size)
         return
+    n_threads = max(1, n_threads)
     n_slices = min(size, n_threads * (1 + int(work / (n_threads * MOST_WORK_PER_SLICE))))
 
     def run(bounds: tuple[int, int]) -> None:

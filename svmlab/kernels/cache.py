@@ -4,7 +4,8 @@ Nothing is evicted for age: a solver sweeps its free variables in cycles, which 
 cache that is too small. A row leaves as soon as the solver does not expect to use it again, which also
 spares the cost of touching fresh memory.
 
-A product is first planned and then added, so that threads can share the second step by columns (`crew`).
+A product is first planned and then added, so that threads can share the second step by columns
+(`parallel`). Rows that are not stored come from the cache's source.
 """
 
 from typing import NamedTuple
@@ -12,11 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from svmlab._native import simd
-from svmlab._native.simd import compiled_leaf, inlined, internal
-from svmlab.kernels import tiles
+from svmlab._native.simd import compiled_leaf, inlined, inlined_early
+from svmlab.kernels import dense, tiles
 
-# With fewer features than this, computing a row again is as quick as writing it to memory and reading it.
-_FEWEST_FEATURES_TO_CACHE = 48
+# Where a kernel value takes fewer multiply-adds than this, computing a row again is as quick as writing it to
+# memory and reading it. From the second figure on, rows are dear enough to compute ahead in a batch.
+_LEAST_ENTRY_WORK_TO_CACHE, _LEAST_ENTRY_WORK_TO_PREFETCH = 48, 64
+# Most candidates will be needed once more than one row in this many is free.
+_ROWS_PER_FREE_ROW_TO_PREFETCH = 5
+# Picking entries out of a stored row costs about this many multiply-adds for each entry of the whole row.
+_GATHER_WORK = 6
+# A sum of linear rows costs one tile, of this many rows.
+_TILE_ROWS = 4
 
 # A plan's lists: the points whose rows to store and their slots, the slots to read, and the points whose
 # rows are computed in passing.
@@ -24,12 +32,9 @@ _NEW, _NEW_SLOTS, _STORED, _PASSING = range(4)
 
 
 class RowCache(NamedTuple):
-    """The kernel matrix of ``points[point_of]``. Row i is ``rows[slots[i]]``, or not stored if that is -1."""
+    """The kernel matrix of a source. Row i is ``rows[slots[i]]``, or not stored if that is -1."""
 
-    formula: tiles.Formula
-    points: np.ndarray
-    point_of: np.ndarray
-    panels: np.ndarray
+    source: dense.PackedPoints
     rows: np.ndarray
     slots: np.ndarray
     occupied: np.ndarray
@@ -43,34 +48,34 @@ def _no_plan(n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.empty((4, n), np.intp), np.zeros(4, np.intp), np.empty((4, n))
 
 
-def empty_cache(formula: tiles.Formula, points: np.ndarray, index: np.ndarray, max_bytes: float) -> RowCache:
-    """Return a cache that will keep up to `max_bytes` of rows."""
-    n, panels = len(index), tiles.pack(points, index)
-    row_length = panels.shape[0] * panels.shape[2]
-    if points.shape[1] < _FEWEST_FEATURES_TO_CACHE or formula[0] == tiles.LINEAR:
-        capacity, rows = 0, np.empty((0, row_length), points.dtype)
-    else:
-        capacity = int(min(n, max_bytes / (row_length * points.itemsize)))
-        rows = simd.aligned_empty(capacity * row_length, points).reshape(capacity, row_length)
+def empty_cache(source: dense.PackedPoints, n: int, dtype: np.dtype, max_bytes: float) -> RowCache:
+    """Return a cache for a source of n rows, which will keep up to `max_bytes` of them."""
+    row_bytes = source.n_panels * simd.VECTOR_BYTES
+    rows = np.empty((0, row_bytes // dtype.itemsize), dtype)
+    if n and source.entry_work >= _LEAST_ENTRY_WORK_TO_CACHE and not source.is_linear:
+        shape = int(min(n, max_bytes / row_bytes)), rows.shape[1]
+        rows = simd.aligned_empty(shape[0] * shape[1], rows).reshape(shape)
     slots = np.empty(n, np.intp)
     slots.fill(-1)
-    return RowCache(formula, points, index, panels, rows, slots, np.zeros(capacity, bool), *_no_plan(n))
+    return RowCache(source, rows, slots, np.zeros(len(rows), bool), *_no_plan(n))
 
 
 def full_cache(rows: np.ndarray) -> RowCache:
     """Return a precomputed matrix, whose rows may be padded, as a cache that holds every row."""
-    n, width = len(rows), simd.VECTOR_BYTES // rows.itemsize
-    points, panels = np.empty((0, 0), rows.dtype), np.empty((-(-n // width), 0, width), rows.dtype)
-    every = np.arange(n)
-    return RowCache(
-        tiles.DISTANCE_FORMULA, points, every, panels, rows, every, np.empty(0, bool), *_no_plan(n)
-    )
+    n = len(rows)
+    return RowCache(dense.no_points(n, rows.dtype), rows, np.arange(n), np.empty(0, bool), *_no_plan(n))
 
 
 @compiled_leaf
 def plan_product(cache: RowCache, which: np.ndarray, weights: np.ndarray, keep: np.ndarray) -> float:
     """Plan ``weights @ K[which]`` and return its cost. Rows marked in `keep` are stored if there is room."""
-    slots, occupied, lists, lengths = cache.slots, cache.occupied, cache.lists, cache.lengths
+    source, slots, occupied, lists, lengths = (
+        cache.source,
+        cache.slots,
+        cache.occupied,
+        cache.lists,
+        cache.lengths,
+    )
     lengths[_NEW] = lengths[_STORED] = lengths[_PASSING] = vacancy = 0
     for k in range(len(which)):
         i = which[k]
@@ -79,10 +84,10 @@ def plan_product(cache: RowCache, which: np.ndarray, weights: np.ndarray, keep: 
                 vacancy += 1
             if vacancy < len(occupied):
                 occupied[vacancy], slots[i] = True, vacancy
-                lists[_NEW, lengths[_NEW]], lists[_NEW_SLOTS, lengths[_NEW]] = cache.point_of[i], vacancy
+                lists[_NEW, lengths[_NEW]], lists[_NEW_SLOTS, lengths[_NEW]] = source.point_of[i], vacancy
                 lengths[_NEW] += 1
         if weights[k]:
-            kind, entry = (_STORED, slots[i]) if slots[i] >= 0 else (_PASSING, cache.point_of[i])
+            kind, entry = (_STORED, slots[i]) if slots[i] >= 0 else (_PASSING, source.point_of[i])
             lists[kind, lengths[kind]], cache.weights[kind, lengths[kind]] = entry, weights[k]
             lengths[kind] += 1
     if len(occupied):
@@ -91,37 +96,29 @@ def plan_product(cache: RowCache, which: np.ndarray, weights: np.ndarray, keep: 
             if slots[which[k]] >= 0 and not keep[k]:
                 occupied[slots[which[k]]] = False
                 slots[which[k]] = -1
-    n_computed = 4 if cache.formula[0] == tiles.LINEAR else lengths[_NEW] + lengths[_PASSING]
-    column_work = (
-        n_computed * (cache.points.shape[1] + tiles.FINISH_WORK) + lengths[_STORED] * tiles.READ_WORK
-    )
+    n_computed = _TILE_ROWS if source.is_linear else lengths[_NEW] + lengths[_PASSING]
+    column_work = n_computed * (source.entry_work + tiles.FINISH_WORK) + lengths[_STORED] * tiles.READ_WORK
     return float(len(slots) * column_work)
 
 
-@internal
+@inlined_early
 def add_product(cache: RowCache, out: np.ndarray, start: int, stop: int) -> None:
     """Add the panels from `start` to `stop` of the planned product to `out`, which is padded like them."""
-    formula, points, panels, rows = cache.formula, cache.points, cache.panels, cache.rows
-    lists, lengths, width = cache.lists, cache.lengths, simd.lanes(rows)
-    tiles.fill_rows(
-        formula, points, lists[_NEW, : lengths[_NEW]], panels, rows, lists[_NEW_SLOTS], start, stop
-    )
-    stored, stored_weights = lists[_STORED, : lengths[_STORED]], cache.weights[_STORED, : lengths[_STORED]]
-    tiles.add_stored_rows(rows, stored, stored_weights, out, start * width, min(stop * width, rows.shape[1]))
+    rows, lists, lengths, weights = cache.rows, cache.lists, cache.lengths, cache.weights
+    dense.store_rows(cache.source, lists[_NEW, : lengths[_NEW]], rows, lists[_NEW_SLOTS], start, stop)
+    stored, width = lists[_STORED, : lengths[_STORED]], simd.lanes(rows)
+    end = min(stop * width, rows.shape[1])
+    tiles.add_stored_rows(rows, stored, weights[_STORED, : len(stored)], out, start * width, end)
+    dense.add_rows(cache.source, lists[_PASSING, : lengths[_PASSING]], weights[_PASSING], out, start, stop)
 
-    passing, zero = lists[_PASSING, : lengths[_PASSING]], np.zeros(1, np.intp)
-    weights = np.empty((1, len(passing)), rows.dtype)
-    for k in range(len(passing)):
-        weights[0, k] = cache.weights[_PASSING, k]
-    if formula[0] == tiles.LINEAR:
-        # A sum of linear rows is the one row of the summed points.
-        summed = np.zeros((1, points.shape[1]), points.dtype)
-        for k in range(len(passing)):
-            for feature in range(points.shape[1]):
-                summed[0, feature] += weights[0, k] * points[passing[k], feature]
-        points, passing, weights = summed, zero, np.empty((1, 1), rows.dtype)
-        weights[0, 0] = 1.0
-    tiles.add_weighted_rows(formula, points, passing, panels, weights, out.reshape(1, -1), zero, start, stop)
+
+@inlined
+def all_stored(slots: np.ndarray, which: np.ndarray) -> bool:
+    """Say whether the cache with these `slots` holds all of these rows."""
+    n_missing = 0
+    for i in which:
+        n_missing += slots[i] < 0
+    return n_missing == 0
 
 
 @inlined
@@ -131,23 +128,29 @@ def wants_prefetch(cache: RowCache, n_free: int) -> bool:
     It pays when rows are dear, and when so many rows are free that most candidates will be needed.
     """
     has_room = len(cache.occupied) > 0 and not cache.occupied[-1]
-    return has_room and cache.points.shape[1] >= 64 and 5 * n_free > len(cache.slots)
+    is_dear = cache.source.entry_work >= _LEAST_ENTRY_WORK_TO_PREFETCH
+    return has_room and is_dear and _ROWS_PER_FREE_ROW_TO_PREFETCH * n_free > len(cache.slots)
 
 
 @inlined
-def computes_faster(cache: RowCache, n_columns: int) -> bool:
+def _computes_faster(cache: RowCache, n_columns: int) -> bool:
     """Say whether a few columns of a row are quicker to compute than to pick out of the stored row."""
-    return 0 < n_columns * cache.points.shape[1] < 6 * len(cache.slots)
+    return 0 < n_columns * cache.source.entry_work < _GATHER_WORK * len(cache.slots)
+
+
+@inlined_early
+def prepare_columns(cache: RowCache, columns: np.ndarray) -> np.ndarray:
+    """Return what `read_row` needs to compute the square ``K[columns, columns]``, if it will compute any."""
+    computes = _computes_faster(cache, len(columns)) or not all_stored(cache.slots, columns)
+    return dense.pack_columns(cache.source, columns[: len(columns) if computes else 0])
 
 
 @inlined
-def read_row(
-    cache: RowCache, i: int, columns: np.ndarray, column_panels: np.ndarray, out: np.ndarray
-) -> None:
-    """Write ``K[i, columns]`` into `out`: from the cache, or else from the columns' packed points."""
+def read_row(cache: RowCache, i: int, columns: np.ndarray, prepared: np.ndarray, out: np.ndarray) -> None:
+    """Write ``K[i, columns]`` into `out`: from the cache, or else from the source."""
     slot = cache.slots[i]
-    if slot < 0 or computes_faster(cache, len(columns)):
-        tiles.fill_row(cache.formula, cache.points[cache.point_of[i]], column_panels, out)
+    if slot < 0 or _computes_faster(cache, len(columns)):
+        dense.fill_row(cache.source, i, prepared, out)
     else:
         row = cache.rows[slot]
         for k in range(len(out)):

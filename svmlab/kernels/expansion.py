@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from svmlab._native.threads import run_in_slices
 from svmlab.kernels import tiles
-from svmlab.kernels.kernel import Kernel, as_points, cast_points
+from svmlab.kernels.kernel import Kernel, as_points, cast_points, precision
 
 # Points are taken in chunks of about this many numbers, which bounds memory and stays in the CPU's cache.
 _CHUNK_NUMBERS = 2**17
@@ -41,8 +41,29 @@ class Expansion:
     blocks: list[Block] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self.vectors, self.coef, self.intercept = (
+            np.asarray(values, dtype=np.float64) for values in (self.vectors, self.coef, self.intercept)
+        )
+        self._check_shapes()
         self.blocks = self.blocks or [Block(slice(0, len(self.vectors)), np.arange(len(self.coef)))]
         self.normals = self.dense_coef() @ self.vectors if self.kernel.name == "linear" else None
+
+    def _check_shapes(self) -> None:
+        vectors, coef, intercept = np.shape(self.vectors), np.shape(self.coef), np.shape(self.intercept)
+        if (len(vectors), len(coef), len(intercept)) != (2, 2, 1) or coef[1] != vectors[0]:
+            raise ValueError(
+                "An expansion needs vectors of shape (n, features), coef of shape (outputs, n) and intercept "
+                f"of shape (outputs,), but they have shapes {vectors}, {coef} and {intercept}."
+            )
+        if not self.blocks:
+            if coef[0] != intercept[0]:
+                raise ValueError(f"coef has {coef[0]} rows, but there are {intercept[0]} intercepts.")
+            return
+        if any(not isinstance(run, slice) or np.shape(outputs) != coef[:1] for run, outputs in self.blocks):
+            raise ValueError(f"Each block needs a slice, and an output for each of coef's {coef[0]} rows.")
+        outputs = np.concatenate([outputs for _, outputs in self.blocks])
+        if outputs.dtype.kind not in "iu" or ((outputs < 0) | (outputs >= intercept[0])).any():
+            raise ValueError(f"The blocks' outputs must be whole numbers from 0 to {intercept[0] - 1}.")
 
     def dense_coef(self) -> np.ndarray:
         """Return the coefficients as (outputs, vectors)."""
@@ -61,7 +82,8 @@ class Expansion:
 
     def evaluate(self, Z: np.ndarray, consume: ChunkConsumer, dtype: DTypeLike, n_threads: int = 1) -> None:
         """Hand the values on Z to `consume`, a chunk at a time and perhaps from several threads."""
-        n_outputs = len(self.intercept)
+        self._check_shapes()  # again, as the fields can be assigned to
+        Z, n_outputs = as_points(Z), len(self.intercept)
         chunk = max(1, _CHUNK_NUMBERS // (64 * max(Z.shape[1], n_outputs))) * 64
         if self.normals is None:
             values_of = self._kernel_evaluator(dtype)
@@ -80,12 +102,13 @@ class Expansion:
         return self.normals @ Z.T + self.intercept[:, None], 0.0
 
     def _kernel_evaluator(self, dtype: DTypeLike) -> Callable[[np.ndarray], tuple[np.ndarray, float]]:
-        formula, origin = self.kernel.formula, self.kernel.origin(self.vectors)
-        vectors, vector_reach = cast_points(as_points(self.vectors), origin, dtype)
+        exact = as_points(self.vectors)
+        formula, origin, dtype = self.kernel.formula, self.kernel.origin(exact), precision(dtype)
+        vectors, vector_reach = cast_points(exact, origin, dtype)
         index = np.arange(len(vectors))
         with np.errstate(over="ignore"):
             blocks = [
-                (index[run], np.array(self.coef[:, run], dtype, order="C"), np.array(outputs))
+                (index[run].copy(), np.array(self.coef[:, run], dtype, order="C"), np.array(outputs, np.intp))
                 for run, outputs in self.blocks
             ]
         sizes = np.abs(self.kernel.diagonal(self.vectors))

@@ -47,15 +47,15 @@ class KernelFamily:
         _, reach = cast_points(self.X, kernel.origin(self.X), np.float32)
         error = kernel.magnitude(reach) * kernel.relative_error(np.float32, reach, self.X.shape[1])
         exact = exact or not error <= _LARGEST_FLOAT32_ERROR
-        table = self._table(np.float64 if exact else np.float32)
+        table = self._table(kernel, np.float64 if exact else np.float32)
         if self.name == "linear":
             return StoredMatrix(table)
         values = np.empty_like(table)
         tiles.finish_table(kernel.formula, table, values)
         return StoredMatrix(values)
 
-    def _table(self, dtype: DTypeLike) -> np.ndarray:
+    def _table(self, kernel: Kernel, dtype: DTypeLike) -> np.ndarray:
         if dtype not in self._tables:
-            formula = tiles.DISTANCE_FORMULA if self.name == "rbf" else Kernel("linear").formula
+            formula = tiles.DISTANCE_FORMULA if kernel.depends_on_distance else Kernel("linear").formula
             self._tables[dtype] = padded_block(formula, self.X, self.X, dtype)
         return self._tables[dtype]

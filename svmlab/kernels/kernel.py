@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -15,10 +16,21 @@ _CODES = {"linear": tiles.LINEAR, "poly": tiles.POLY, "rbf": tiles.RBF}
 # Solvers square kernel values and multiply them by C, which must not overflow either.
 _LARGEST_VALUE = 1e120
 
+# For `np.require`: contiguous, aligned, writeable, and not a subclass.
+COMPILED_LAYOUT: Any = ("C", "A", "W", "E")
+
+
+def precision(dtype: DTypeLike) -> type:
+    """Return `np.float32` or `np.float64`, and refuse any other type."""
+    scalar = np.dtype(dtype).type
+    if scalar not in (np.float32, np.float64):
+        raise ValueError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
+    return scalar
+
 
 def as_points(X: ArrayLike) -> np.ndarray:
     """Return X as the writeable, contiguous float64 table that compiled code is built for."""
-    points = np.require(X, np.float64, ["C", "W", "E"])
+    points = np.require(X, np.float64, COMPILED_LAYOUT)
     if points.ndim != 2:
         raise ValueError(f"Points must be a table of rows by features, but have shape {points.shape}.")
     return points
@@ -30,7 +42,7 @@ def cast_points(X: np.ndarray, origin: np.ndarray, dtype: DTypeLike) -> tuple[np
         raise ValueError(
             f"Points with {X.shape[1]} features cannot be compared with points with {len(origin)}."
         )
-    points = np.empty(X.shape, dtype)
+    points = np.empty(X.shape, precision(dtype))
     return points, tiles.shift_and_cast(X, origin, points)
 
 
@@ -69,9 +81,20 @@ class Kernel:
         return cls(name, gamma, degree, coef0)  # type: ignore[arg-type]
 
     @property
+    def depends_on_distance(self) -> bool:
+        """Whether it is a function of ‖x − z‖, so that moving all points alike changes nothing."""
+        return self.name == "rbf"
+
+    @property
+    def is_positive_semidefinite(self) -> bool:
+        """Whether all its matrices are sure to be. If not, a dual problem may have several local optima."""
+        return self.name != "poly" or bool(self.coef0 >= 0)
+
+    @property
     def formula(self) -> tiles.Formula:
         """This kernel as compiled code takes it."""
-        return _CODES[self.name], float(self.gamma), float(self.coef0), int(self.degree)
+        code = _CODES[self.name]
+        return code, self.depends_on_distance, float(self.gamma), float(self.coef0), int(self.degree)
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None, dtype: DTypeLike = np.float64) -> np.ndarray:
         """Return the block k(X, Z), or k(X, X)."""
@@ -103,7 +126,7 @@ class Kernel:
 
     def origin(self, X: np.ndarray) -> np.ndarray:
         """Return a shift that leaves the kernel unchanged and keeps most digits of X in float32."""
-        return _centre(X) if self.name == "rbf" else np.zeros(X.shape[1])
+        return _centre(X) if self.depends_on_distance else np.zeros(X.shape[1])
 
     def magnitude(self, reach: float) -> float:
         """Return a bound on the kernel for points of squared norm up to `reach`, or refuse an overflow."""
@@ -123,11 +146,11 @@ class Kernel:
         It is an estimate, fitted to the largest errors seen in weighted sums of kernel values. It is
         infinite where float32 might overflow, or the kernel is indefinite and its diagonal bounds nothing.
         """
-        indefinite = self.name == "poly" and self.coef0 < 0
+        indefinite = not self.is_positive_semidefinite
         if dtype == np.float32 and (indefinite or max(reach, self.magnitude(reach), self.gamma) > 1e15):
             return math.inf
         error = float(np.finfo(dtype).eps) * (0.75 + 0.1 * math.sqrt(n_features))
-        if self.name == "rbf":
+        if self.depends_on_distance:
             # Rounding moves a point in proportion to its norm, which counts against the kernel's width.
             return error * (1 + 0.02 * math.sqrt(self.gamma * reach))
         return error * (max(1, self.degree / 3) if self.name == "poly" else 1)
@@ -143,10 +166,10 @@ def padded_block(
     formula: tiles.Formula, X: np.ndarray, Z: np.ndarray, dtype: DTypeLike, n_threads: int = 1
 ) -> np.ndarray:
     """Return the block k(X, Z), with its rows padded to whole vectors."""
-    origin = _centre(Z) if formula[0] >= tiles.RBF else np.zeros(Z.shape[1])
+    origin = _centre(Z) if formula[tiles.DEPENDS_ON_DISTANCE] else np.zeros(Z.shape[1])
     points, _ = cast_points(X, origin, dtype)
     panels = tiles.pack(points if Z is X else cast_points(Z, origin, dtype)[0], np.arange(len(Z)))
-    out = np.empty((len(X), len(panels) * panels.shape[2]), dtype)
+    out = np.empty((len(X), len(panels) * panels.shape[2]), points.dtype)
     index = np.arange(len(X))
     run_in_slices(
         lambda start, stop: tiles.fill_rows(formula, points, index, panels, out, index, start, stop),

@@ -3,6 +3,7 @@
 The column points are first transposed into *panels* of shape (features, lanes), so that a tile's sums stay
 in registers. The RBF kernel sums squared differences rather than expanding ‖x‖² − 2x·z + ‖z‖², which would
 cancel on badly scaled features. No entry depends on the tiling, and so none depends on the thread count.
+Nothing here checks shapes or indices: the classes of `svmlab.kernels` do, before they call it.
 """
 
 from typing import Any
@@ -15,9 +16,11 @@ from svmlab._native.simd import compiled, compiled_leaf, inlined
 
 LINEAR, POLY, RBF, SQUARED_DISTANCE = range(4)
 
-# One of the codes above, then gamma, coef0 and degree. Numba takes a plain tuple fastest.
-Formula = tuple[int, float, float, int]
-DISTANCE_FORMULA: Formula = (SQUARED_DISTANCE, 0.0, 0.0, 0)
+# One of the codes above, whether the kernel is a function of ‖x − z‖² rather than of x·z, then gamma, coef0
+# and degree. Numba takes a plain tuple fastest.
+Formula = tuple[int, bool, float, float, int]
+CODE, DEPENDS_ON_DISTANCE = range(2)
+DISTANCE_FORMULA: Formula = (SQUARED_DISTANCE, True, 0.0, 0.0, 0)
 
 # The cost, in multiply-adds, of a kernel value beyond one for each feature, and of reading a stored one.
 FINISH_WORK, READ_WORK = 16, 10
@@ -65,7 +68,7 @@ def _shift_row(row: np.ndarray, origin: np.ndarray, out: np.ndarray) -> float:
 
 @inlined
 def _finish(formula: Formula, sums: Any, like: np.ndarray) -> Any:
-    code, gamma, coef0, degree = formula
+    code, _, gamma, coef0, degree = formula
     if code == RBF:
         return simd.exp_of_negative(sums * -gamma)
     if code == POLY:
@@ -83,7 +86,7 @@ def _tile(formula: Formula, points: np.ndarray, index: np.ndarray, first: int, p
     x0, x1 = points[index[first]], points[index[min(first + 1, last)]]
     x2, x3 = points[index[min(first + 2, last)]], points[index[min(first + 3, last)]]
     s0 = s1 = s2 = s3 = simd.filled(panel, 0.0)
-    if formula[0] >= RBF:
+    if formula[DEPENDS_ON_DISTANCE]:
         for k in range(len(x0)):
             z = simd.load(panel, k * width)
             s0 += simd.square(z - x0[k])
@@ -120,7 +123,7 @@ def fill_row(formula: Formula, point: np.ndarray, panels: np.ndarray, row: np.nd
     width = simd.lanes(panels)
     for p in range(len(panels)):
         panel, sums = panels[p], simd.filled(panels, 0.0)
-        if formula[0] >= RBF:
+        if formula[DEPENDS_ON_DISTANCE]:
             for k in range(len(point)):
                 sums += simd.square(simd.load(panel, k * width) - point[k])
         else:

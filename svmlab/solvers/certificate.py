@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmlab._native.simd import brief
+from svmlab._native.simd import compiled_with_gil
 from svmlab.solvers.problem import DualProblem
 
 # A solver's own gradient serves while its rounding moves the gap by less than this share, or this amount.
@@ -151,7 +151,7 @@ def _measured(problem: DualProblem, alpha: np.ndarray, gradient: np.ndarray, bia
     return _Measures(*_measure(alpha, gradient, bias, problem.y, problem.p, problem.upper, problem.delta))
 
 
-@brief
+@compiled_with_gil
 def _price_on_margin(alpha: np.ndarray, upper: np.ndarray, dual: float) -> float:
     """Return how far unit errors at the free rows, adding like a random walk, move the primal objective."""
     total = 0.0
@@ -163,7 +163,7 @@ def _price_on_margin(alpha: np.ndarray, upper: np.ndarray, dual: float) -> float
     return math.sqrt(total)
 
 
-@brief
+@compiled_with_gil
 def _weighted_quantile(
     biases: np.ndarray, order: np.ndarray, y: np.ndarray, upper: np.ndarray, delta: float
 ) -> float:
@@ -194,7 +194,7 @@ def _weighted_quantile(
     return (left + right) / 2
 
 
-@brief
+@compiled_with_gil
 def _measure(
     alpha: np.ndarray,
     gradient: np.ndarray,

@@ -23,7 +23,7 @@ _MOST_STEPS_PER_CALL = 10_000
 def primal_objective(problem: DualProblem, alpha: ArrayLike, gradient: np.ndarray | None = None) -> float:
     """Return ½‖w‖² + C·Σ hinge for w = Σ αᵢyᵢφ(xᵢ) at its best bias. Here α need not be feasible."""
     alpha = problem.vector(alpha)
-    gradient = problem.gradient(alpha) if gradient is None else gradient
+    gradient = problem.gradient(alpha) if gradient is None else problem.vector(gradient, "gradient")
     bias = best_bias(problem, alpha, gradient)
     shortfall = -gradient - bias * problem.y
     inside = shortfall > 0
@@ -77,7 +77,7 @@ class Pegasos:
             while step < checkpoint:
                 stop_if_abandoned()
                 draws = rng.random(min(int(checkpoint) - step, _MOST_STEPS_PER_CALL))
-                rows = cumulative.searchsorted(total * draws, side="right")
+                rows = cumulative[:-1].searchsorted(total * draws, side="right")
                 _descend(kernel, float(self.constant), y, rows, step, regularisation, counts, outputs)
                 step += len(rows)
             paused = perf_counter()

@@ -1,12 +1,12 @@
 """The one problem behind the SVM, the enclosing ball and SVDD, and what a solver returns for it."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmlab._native.simd import brief
+from svmlab._native.simd import compiled_with_gil
 from svmlab.kernels import KernelMatrix
 from svmlab.kernels.matrix import Indices
 from svmlab.solvers.projection import project_into
@@ -31,6 +31,10 @@ class DualProblem:
         A positive factor on Q: 1 for the SVM and 2 for a ball.
     """
 
+    y: np.ndarray
+    p: np.ndarray
+    upper: np.ndarray
+
     def __init__(
         self,
         matrix: KernelMatrix,
@@ -40,13 +44,28 @@ class DualProblem:
         delta: float = 0.0,
         scale: float = 1.0,
     ) -> None:
-        self.matrix, self.n = matrix, matrix.n
-        self.y, self.p, self.upper = self.vector(y, "y"), self.vector(p, "p"), self.vector(upper, "upper")
-        self.delta, self.scale = float(delta), float(scale)
+        self.matrix = matrix
+        self.y, self.p, self.upper = y, p, upper  # type: ignore[assignment]
+        self.delta, self.scale = delta, scale
         if not self.scale > 0:
             raise ValueError(f"scale must be positive, not {scale!r}.")
         if fault := _first_fault(self.y, self.p, self.upper, self.delta):
             raise ValueError(_FAULTS[fault])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Compiled code trusts these shapes and types, so they hold after any assignment.
+        if name in ("y", "p", "upper"):
+            value = self.vector(value, name)
+        elif name in ("delta", "scale"):
+            value = float(value)
+        elif name == "matrix" and "matrix" in vars(self) and value.n != self.n:
+            raise ValueError(f"matrix must have {self.n} rows, like the problem, but has {value.n}.")
+        super().__setattr__(name, value)
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return self.matrix.n
 
     @classmethod
     def svm(cls, matrix: KernelMatrix, y: ArrayLike, C: ArrayLike) -> "DualProblem":
@@ -94,9 +113,9 @@ class DualProblem:
         project_into(point, self.y, self.delta, self.upper, point)
         return point
 
-    def is_feasible(self, alpha: np.ndarray) -> bool:
-        """Say whether a float64 α is in the box, and on the hyperplane to within rounding."""
-        return _is_feasible(alpha, self.y, self.delta, self.upper)
+    def is_feasible(self, alpha: ArrayLike) -> bool:
+        """Say whether α is in the box, and on the hyperplane to within rounding."""
+        return _is_feasible(self.vector(alpha), self.y, self.delta, self.upper)
 
 
 @dataclass
@@ -141,7 +160,7 @@ _FAULTS = {
 }
 
 
-@brief
+@compiled_with_gil
 def _first_fault(y: np.ndarray, p: np.ndarray, upper: np.ndarray, delta: float) -> int:
     least = most = 0.0
     for i in range(len(y)):
@@ -157,7 +176,7 @@ def _first_fault(y: np.ndarray, p: np.ndarray, upper: np.ndarray, delta: float) 
     return 0 if least - slack <= delta <= most + slack else 4
 
 
-@brief
+@compiled_with_gil
 def _is_feasible(alpha: np.ndarray, y: np.ndarray, delta: float, upper: np.ndarray) -> bool:
     excess, size = -delta, abs(delta)
     for i in range(len(y)):

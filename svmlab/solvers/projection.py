@@ -11,6 +11,7 @@ def project_into(point: np.ndarray, y: np.ndarray, delta: float, upper: np.ndarr
 
     It is clip(point − λy, 0, u) for the λ at which yᵀα = δ. That sum falls piecewise linearly with λ, so
     Newton's method lands on the root exactly once it is on the right piece; bisection keeps it in bounds.
+    The arrays must be of one length, which is not checked here: from Python, call `DualProblem.project`.
     """
     span = 0.0
     for i in range(len(point)):

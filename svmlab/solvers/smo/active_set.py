@@ -7,7 +7,18 @@ from svmlab._native.simd import internal
 from svmlab.solvers.smo.steps import BETA, HIGH, LOW, SCORE
 
 # Rows at a bound that join the free ones in a round, at the least.
-_FEWEST_CANDIDATES = 128
+FEWEST_CANDIDATES = 128
+
+# Sizes are rounded up to this, which is whole vectors on every processor.
+SIZE_STEP = 64
+
+# The free rows all stay while they take at most this share of the active set.
+_LARGEST_FREE_SHARE = 0.8
+
+# The search for a threshold settles for this share of the rows wanted; after the first figure of bisections,
+# for any; and it ends at the second.
+_ENOUGH_SHARE = 0.85
+_STRICT_BISECTIONS, _MOST_BISECTIONS = 16, 64
 
 
 @internal
@@ -19,10 +30,12 @@ def _mark_largest(keys: np.ndarray, count: int, marks: np.ndarray) -> None:
         top = simd.maximum(key, top)
         minus_bottom = simd.maximum(simd.if_greater(key, -np.inf, 0.0 - key, -np.inf), minus_bottom)
     low, high, n_above_high = -simd.largest(minus_bottom), simd.largest(top), 0
-    for attempt in range(64):
+    for attempt in range(_MOST_BISECTIONS):
         # Ties can make the count unreachable; but go on until the largest key stands apart, or is tied.
         middle, n_above = (low + high) / 2, 0
-        if not low < middle < high or n_above_high > (0.85 * count if attempt < 16 else 0):
+        if not low < middle < high or n_above_high > (
+            _ENOUGH_SHARE * count if attempt < _STRICT_BISECTIONS else 0
+        ):
             break
         for i in range(len(keys)):
             n_above += keys[i] > middle
@@ -45,8 +58,9 @@ def choose_active(state: np.ndarray, n_free: int, n_moved: int, max_size: int) -
     """
     beta, low, high, score = state[BETA], state[LOW], state[HIGH], state[SCORE]
     n = len(beta)
-    size = min((n_free + max(_FEWEST_CANDIDATES, n_moved // 2) + 63) // 64 * 64, n, max_size)
-    keep_free = n_free <= 0.8 * size
+    wanted = n_free + max(FEWEST_CANDIDATES, n_moved // 2)
+    size = min((wanted + SIZE_STEP - 1) // SIZE_STEP * SIZE_STEP, n, max_size)
+    keep_free = n_free <= _LARGEST_FREE_SHARE * size
     marks, keys = np.empty(n, np.bool_), np.empty((2, n))
     for i in range(n):
         can_rise, can_fall = beta[i] < high[i], beta[i] > low[i]

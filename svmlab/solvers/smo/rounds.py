@@ -4,33 +4,47 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from svmlab._native import simd
-from svmlab._native.simd import brief, compiled, inlined
-from svmlab.kernels import crew
-from svmlab.kernels.cache import RowCache, plan_product, wants_prefetch
-from svmlab.solvers.smo.active_set import choose_active, movable_rows
-from svmlab.solvers.smo.steps import BETA, DIAGONAL, HIGH, LOW, SCORE, SCORE_AT_ZERO, descend
+from svmlab._native.simd import compiled, compiled_with_gil, inlined, inlined_early, internal
+from svmlab.kernels import parallel
+from svmlab.kernels.cache import RowCache, all_stored, plan_product, wants_prefetch
+from svmlab.solvers.smo.active_set import FEWEST_CANDIDATES, choose_active, movable_rows
+from svmlab.solvers.smo.steps import BETA, DIAGONAL, HIGH, LOW, SCORE, SCORE_AT_ZERO, solve_subproblem
 
 # After this many multiply-adds, about a tenth of a second, the loop returns so that Python can see Ctrl-C.
 _MOST_WORK_PER_CALL = 4e9
 
-# Helpers are called for once the products have cost this much.
-_WORK_FOR_HELPERS = 2e7
+# In multiply-adds: a step's cost for each active row, and the cost for each row of checking and shrinking.
+_STEP_WORK, _ROUND_WORK = 20.0, 200.0
+
+# Worker threads are started once the products have cost this much.
+_WORK_FOR_THREADS = 2e7
 
 # Up to this many rows, a cold start works on all of them, and is often done in that one round.
 _SMALL_PROBLEM = 768
 
 # The share of the tolerance that rounding errors in the scores may take.
 _NOISE_SHARE = 0.25
+# A run that must go on in float64 stays in float32 until the violation is down to this many times the noise.
+_NOISE_MARGIN = 4
+
+# A round on all rows stops at this share of the goal. One on a subset stops at a share of the violation,
+# which is larger if free rows were left out, but not below a share of the goal.
+_WHOLE_GOAL_SHARE, _SUBSET_GOAL_SHARE = 0.98, 0.5
+_VIOLATION_SHARE, _OVERFULL_VIOLATION_SHARE = 0.1, 0.6
+
+# A round is cut after so many steps for each active row, plus one in so many of the steps before it, so that
+# a long run can shrink further or notice a missing row.
+_STEPS_PER_ACTIVE_ROW, _PAST_STEPS_PER_STEP = 8, 8
 
 
 class Limits(NamedTuple):
     tol: float
     entry_error: float  # as `KernelMatrix.rounding_error` gives it
     max_active: int
-    n_helpers: int  # threads that may share the products
+    n_workers: int  # other threads that may share the products
+    in_float32: bool
 
 
 PROGRESS = np.dtype(
@@ -41,13 +55,15 @@ PROGRESS = np.dtype(
         ("stalled", np.int64),  # whether it moved none
         ("squared_path", np.float64),  # Σ Δβᵢ²Kᵢᵢ over all rounds
         ("noise", np.float64),  # an estimate of the rounding error in the scores
+        ("noisy", np.int64),  # whether that takes more than its share of the tolerance
+        ("needs_float64", np.int64),  # whether this is a run in float32 that is noisy or has stalled
         ("violation", np.float64),
         ("bias", np.float64),
     ]
 )
 
 
-@brief
+@compiled_with_gil
 def write_state(
     state: np.ndarray,
     alpha: np.ndarray,
@@ -65,7 +81,7 @@ def write_state(
         state[DIAGONAL, i] = diagonal[i]
 
 
-@brief
+@compiled_with_gil
 def read_state(
     state: np.ndarray, y: np.ndarray, scale: float, alpha: np.ndarray, gradient: np.ndarray
 ) -> None:
@@ -110,75 +126,88 @@ def _round_tolerance(violation: float, goal: float, whole: bool, overfull: bool)
     Polishing a subset is wasted while other rows disagree, the more so if free rows are left out. Stopping
     right at the goal is wasted too, as each round would push some other row just past it.
     """
-    return 0.98 * goal if whole else max((0.6 if overfull else 0.1) * violation, 0.5 * goal)
+    if whole:
+        return _WHOLE_GOAL_SHARE * goal
+    share = _OVERFULL_VIOLATION_SHARE if overfull else _VIOLATION_SHARE
+    return max(share * violation, _SUBSET_GOAL_SHARE * goal)
 
 
-@register_jitable
-def is_noisy(progress: np.ndarray, limits: Limits) -> bool:
-    """Say whether rounding error takes more than its share of the tolerance."""
-    return not progress[0]["noise"] <= _NOISE_SHARE * limits.tol
+@inlined
+def _check_optimality(state: np.ndarray, limits: Limits, progress: np.ndarray) -> tuple[float, int, bool]:
+    """Note the violation, bias and noise. Return the goal, the number of free rows, and whether β = 0."""
+    now = progress[0]
+    now.violation, now.bias, n_free, squared_norm = _survey(state)
+    # Rounding errors add up like a random walk, over β and over the path to it. Stopping short of the
+    # tolerance by that much lets a float64 recomputation confirm the result.
+    now.noise = limits.entry_error * math.sqrt(max(squared_norm, now.squared_path))
+    goal = limits.tol - min(now.noise, _NOISE_SHARE * limits.tol)
+    now.noisy = not now.noise <= _NOISE_SHARE * limits.tol
+    now.needs_float64 = limits.in_float32 and (now.stalled != 0 or now.noisy != 0)
+    if now.needs_float64:
+        goal = max(goal, _NOISE_MARGIN * now.noise)
+    return goal, n_free, squared_norm == 0
 
 
-@register_jitable
-def needs_float64(cache: RowCache, progress: np.ndarray, limits: Limits) -> bool:
-    """Say whether this is a run in float32 that has stalled, or has gathered too much rounding error."""
-    return cache.rows.itemsize == 4 and (progress[0]["stalled"] != 0 or is_noisy(progress, limits))
+@internal
+def _prefetch(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows, weights and marks of a product that only brings the `chosen` rows into the cache."""
+    weights, keep = np.empty(len(chosen)), np.empty(len(chosen), np.bool_)
+    for k in range(len(chosen)):
+        weights[k], keep[k] = 0.0, True
+    return chosen, weights, keep
 
 
-@compiled
-def take_rounds(
+@inlined
+def _record_round(
+    progress: np.ndarray, state: np.ndarray, n_steps: int, moved: np.ndarray, change: np.ndarray
+) -> None:
+    """Add a round to `progress`, and negate `change`, which makes it the weights of the scores' update."""
+    now = progress[0]
+    now.n_steps += n_steps
+    now.n_moved, now.stalled = len(moved), len(moved) == 0
+    for k in range(len(moved)):
+        now.squared_path += change[k] ** 2 * abs(state[DIAGONAL, moved[k]])
+        change[k] = -change[k]
+
+
+@inlined_early
+def _take_rounds(
     state: np.ndarray,
     cache: RowCache,
-    board: np.ndarray,
+    counters: np.ndarray,
     limits: Limits,
     progress: np.ndarray,
     max_steps: int,
 ) -> bool:
-    """Take rounds until there is a reason to stop, and return True.
-
-    Returning False asks to be called again, once Python has had its chance to see Ctrl-C and to enlist
-    helpers. `progress` is an array of one `PROGRESS` record.
-    """
+    """Take rounds until there is a reason to stop, and return True; or return False to pause."""
     now, n, step_work, product_work = progress[0], len(cache.slots), 0.0, 0.0
-    while crew.finish(board, cache, state[SCORE]):
-        now.violation, now.bias, n_free, squared_norm = _survey(state)
-        # Rounding errors add up like a random walk, over β and over the path to it. Stopping short of the
-        # tolerance by that much lets a float64 recomputation confirm the result.
-        now.noise = limits.entry_error * math.sqrt(max(squared_norm, now.squared_path))
-        goal = limits.tol - min(now.noise, _NOISE_SHARE * limits.tol)
-        if needs_float64(cache, progress, limits):
-            goal = max(goal, 4 * now.noise)  # float32 still serves until the noise is felt
+    while parallel.compute_slices(counters, cache, state[SCORE], np.bool_(False)):
+        goal, n_free, is_cold = _check_optimality(state, limits, progress)
         if not now.violation > goal or now.n_steps >= max_steps or now.stalled:
             return True
 
-        whole = n <= min(_SMALL_PROBLEM if squared_norm == 0 else n_free + 128, limits.max_active)
+        whole = n <= min(_SMALL_PROBLEM if is_cold else n_free + FEWEST_CANDIDATES, limits.max_active)
         chosen = (
             movable_rows(state) if whole else choose_active(state, n_free, now.n_moved, limits.max_active)
         )
-        n_uncached = 0
-        for i in chosen:
-            n_uncached += cache.slots[i] < 0
-        if n_uncached and wants_prefetch(cache, n_free):
-            moved, change, keep = chosen, np.zeros(len(chosen)), np.ones(len(chosen), np.bool_)
+        if wants_prefetch(cache, n_free) and not all_stored(cache.slots, chosen):
+            rows, weights, keep = _prefetch(chosen)
         else:
             tol = _round_tolerance(now.violation, goal, whole, n_free >= len(chosen))
-            # A long run is cut now and then, so that it can shrink further or notice a missing row.
-            round_steps = min(max_steps - now.n_steps, 8 * len(chosen) + now.n_steps // 8)
-            n_steps, moved, change, keep = descend(
-                state, chosen, cache, n_uncached > 0, now.bias, tol, round_steps
-            )
-            now.n_steps += n_steps
-            now.n_moved, now.stalled = len(moved), len(moved) == 0
-            now.entries += 2 * n_steps * len(chosen) + len(moved) * n
-            step_work += 20.0 * n_steps * len(chosen) + 200.0 * n
-            for k in range(len(moved)):
-                now.squared_path += change[k] ** 2 * abs(state[DIAGONAL, moved[k]])
-                change[k] = -change[k]
-        work = plan_product(cache, moved, change, keep)
-        crew.post(board, cache, work)
+            round_steps = _STEPS_PER_ACTIVE_ROW * len(chosen) + now.n_steps // _PAST_STEPS_PER_STEP
+            budget = min(max_steps - now.n_steps, round_steps)
+            n_steps, rows, weights, keep = solve_subproblem(state, chosen, cache, now.bias, tol, budget)
+            _record_round(progress, state, n_steps, rows, weights)
+            now.entries += 2 * n_steps * len(chosen) + len(rows) * n
+            step_work += _STEP_WORK * n_steps * len(chosen) + _ROUND_WORK * n
+
+        work = plan_product(cache, rows, weights, keep)
+        parallel.submit(counters, cache.source.n_panels, work)
         product_work += work
-        wants_help = limits.n_helpers > 0 and product_work > _WORK_FOR_HELPERS and not crew.has_helpers(board)
-        if wants_help or step_work + product_work > _MOST_WORK_PER_CALL:
+        wants_threads = limits.n_workers > 0 and product_work > _WORK_FOR_THREADS
+        if (
+            wants_threads and not parallel.has_workers(counters)
+        ) or step_work + product_work > _MOST_WORK_PER_CALL:
             break
     return False
 
@@ -213,28 +242,42 @@ class Fits(NamedTuple):
     n_done: np.ndarray  # one number
 
 
+def empty_fits(Cs: np.ndarray, n: int) -> Fits:
+    """Return the table for these float64 values of C, on n rows."""
+    return Fits(Cs, np.empty((len(Cs), n)), np.empty(len(Cs)), np.empty(len(Cs), bool), np.zeros(1, np.intp))
+
+
+@inlined
+def _next_fit(state: np.ndarray, limits: Limits, progress: np.ndarray, fits: Fits) -> bool:
+    """Note the fit at this C, and say whether there is another, for which the state is then ready."""
+    now, k = progress[0], fits.n_done[0]
+    for i in range(fits.beta.shape[1]):
+        fits.beta[k, i] = state[BETA, i]
+    fits.bias[k], fits.converged[k] = now.bias, now.violation <= limits.tol
+    fits.n_done[0] = k + 1
+    if k + 1 == len(fits.Cs):
+        return False
+    now.squared_path *= _widen_box(state, fits.Cs[k + 1] / fits.Cs[k]) ** 2
+    now.n_steps = now.n_moved = now.stalled = 0
+    return True
+
+
 @compiled
-def follow_path(
+def optimize(
     state: np.ndarray,
     cache: RowCache,
-    board: np.ndarray,
+    counters: np.ndarray,
     limits: Limits,
     progress: np.ndarray,
     max_steps: int,
     fits: Fits,
 ) -> bool:
-    """Like `take_rounds`, but each time that stops for good, note the fit and go on to the next C."""
-    now = progress[0]
-    while True:
-        stopped = take_rounds(state, cache, board, limits, progress, max_steps)
-        if not stopped or needs_float64(cache, progress, limits):
-            return stopped
-        k = fits.n_done[0]
-        for i in range(fits.beta.shape[1]):
-            fits.beta[k, i] = state[BETA, i]
-        fits.bias[k], fits.converged[k] = now.bias, now.violation <= limits.tol
-        fits.n_done[0] = k + 1
-        if k + 1 == len(fits.Cs):
+    """Solve the problem, or one for each C if `fits` has any, and return True if done or float64 is needed.
+
+    Returning False asks to be called again, once Python has had its chance to see Ctrl-C and to start
+    worker threads. `progress` is an array of one `PROGRESS` record.
+    """
+    while _take_rounds(state, cache, counters, limits, progress, max_steps):
+        if progress[0].needs_float64 or len(fits.Cs) == 0 or not _next_fit(state, limits, progress, fits):
             return True
-        now.squared_path *= _widen_box(state, fits.Cs[k + 1] / fits.Cs[k]) ** 2
-        now.n_steps = now.n_moved = now.stalled = 0
+    return False

@@ -1,8 +1,8 @@
 """Sequential minimal optimisation (Platt, 1998), with second-order pair selection and shrinking.
 
-The solver works in rounds (`smo_rounds`). Each round *shrinks* the problem to an active set, the free
+The solver works in rounds (`rounds`). Each round *shrinks* the problem to an active set, the free
 variables and the worst violators, small enough for its kernel rows to stay in the CPU's cache. Pair steps
-run on that set alone (`smo_steps`). Then one batched kernel product brings every row's gradient up to date
+run on that set alone (`steps`). Then one batched kernel product brings every row's gradient up to date
 in float64, and the KKT conditions are checked on all rows, so shrinking can never end the run early.
 """
 
@@ -10,18 +10,20 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
 
 from svmlab._native.threads import stop_if_abandoned, thread_count
-from svmlab.kernels import crew
+from svmlab.kernels import parallel
 from svmlab.kernels.cache import plan_product
 from svmlab.solvers.capabilities import Capabilities
 from svmlab.solvers.problem import DualProblem, Solution
-from svmlab.solvers.smo import rounds as smo_rounds
-from svmlab.solvers.smo.rounds import PROGRESS, Fits, Limits
-from svmlab.solvers.smo.steps import BETA, HIGH, LOW, SCORE, SCORE_AT_ZERO
+from svmlab.solvers.smo import rounds
+from svmlab.solvers.smo.active_set import SIZE_STEP
+from svmlab.solvers.smo.rounds import PROGRESS, Fits, Limits, empty_fits
+from svmlab.solvers.smo.steps import BETA, DIAGONAL, HIGH, LOW, SCORE, SCORE_AT_ZERO
 
 DEFAULT_MAX_ITER = 20_000_000
 
@@ -30,6 +32,9 @@ TIGHT_TOLERANCE = 1e-5
 
 # The largest active set. Its float32 rows take 4 MB; a larger one slows each step more than it saves rounds.
 _MAX_ACTIVE = 1024
+
+_NO_STEP_LIMIT = 2**62
+_NO_PATH = empty_fits(np.empty(0), 0)
 
 
 @dataclass
@@ -64,14 +69,15 @@ class SMO:
     def solve(self, problem: DualProblem, start: np.ndarray | None = None) -> Solution:
         """Minimise `problem`. A `start` that is not feasible is projected first."""
         began = time.perf_counter()
+        self._check_parameters()
         run = _Run(self, problem, start)
         budget = self._budget()
         if not self.record_every:
-            run.drive(smo_rounds.take_rounds, budget)
+            run.drive(budget)
             return run.solution()
         history: list[dict[str, float]] = []
         for pause in range(0, budget + self.record_every, self.record_every):
-            run.drive(smo_rounds.take_rounds, min(pause, budget))
+            run.drive(min(pause, budget))
             if history and history[-1]["iteration"] == run.n_steps:
                 break
             history.append(run.record(time.perf_counter() - began))
@@ -82,15 +88,25 @@ class SMO:
 
         The multipliers, their gradient and the cached rows carry over from one C to the next.
         """
-        count = len(Cs)
-        fits = Fits(
-            Cs, np.empty((count, problem.n)), np.empty(count), np.empty(count, bool), np.zeros(1, int)
-        )
-        _Run(self, problem, None).drive(smo_rounds.follow_path, self._budget(), fits)
+        self._check_parameters()
+        Cs = np.array(Cs, dtype=np.float64)
+        if Cs.ndim != 1 or not (len(Cs) and Cs[0] > 0 and Cs[-1] < np.inf and (Cs[:-1] <= Cs[1:]).all()):
+            raise ValueError(f"Cs must be a list of positive, finite numbers in rising order, not {Cs}.")
+        if problem.delta:
+            raise ValueError("Only a problem with delta = 0, such as the SVM's, can be solved along C.")
+        fits = empty_fits(Cs, problem.n)
+        _Run(self, problem, None).drive(self._budget(), fits)
         return fits
 
+    def _check_parameters(self) -> None:
+        for name, value in (("tol", self.tol), ("cache_size", self.cache_size)):
+            if not (isinstance(value, Real) and float(value) >= 0):
+                raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
+        if self.record_every and not (isinstance(self.record_every, Integral) and self.record_every > 0):
+            raise ValueError(f"record_every must be a positive whole number, not {self.record_every!r}.")
+
     def _budget(self) -> int:
-        return self.max_iter if self.max_iter >= 0 else 2**62
+        return int(min(self.max_iter, _NO_STEP_LIMIT)) if self.max_iter >= 0 else _NO_STEP_LIMIT
 
 
 def _feasible_start(problem: DualProblem, start: np.ndarray | None) -> np.ndarray:
@@ -111,11 +127,11 @@ class _Run:
 
     def __init__(self, solver: SMO, problem: DualProblem, start: np.ndarray | None) -> None:
         self.solver, self.problem, matrix = solver, problem, problem.matrix
-        self.progress = np.zeros(1, PROGRESS)
+        self.progress, self.workers = np.zeros(1, PROGRESS), parallel.Workers()
         alpha = _feasible_start(problem, start)
         # The padding, to whole vectors, is rows that cannot move.
-        self.state = np.zeros((6, -(-problem.n // 64) * 64))
-        smo_rounds.write_state(
+        self.state = np.zeros((DIAGONAL + 1, -(-problem.n // SIZE_STEP) * SIZE_STEP))
+        rounds.write_state(
             self.state, alpha, problem.y, problem.p, problem.upper, matrix.diagonal, problem.scale
         )
         rough = solver.tol >= TIGHT_TOLERANCE and matrix.suits_float32
@@ -127,32 +143,36 @@ class _Run:
         matrix, max_bytes = self.problem.matrix, self.solver.cache_size * 2**20
         itemsize = 4 if dtype == np.float32 else 8
         # The active set's rows may take half of the memory allowed, and whole rows take the rest.
-        max_active = max(64, math.isqrt(int(min(_MAX_ACTIVE**2, max_bytes / 2 / itemsize))) // 64 * 64)
+        affordable = math.isqrt(int(min(_MAX_ACTIVE**2, max_bytes / 2 / itemsize)))
+        max_active = max(SIZE_STEP, affordable // SIZE_STEP * SIZE_STEP)
         self.cache = matrix.row_cache(dtype, max(0, max_bytes - max_active**2 * itemsize))
-        self.board = crew.new_board()
         self.limits = Limits(
-            self.solver.tol / self.problem.scale,
+            float(self.solver.tol) / self.problem.scale,
             matrix.rounding_error(dtype),
             max_active,
-            thread_count(self.solver.n_jobs) - 1,
+            int(thread_count(self.solver.n_jobs)) - 1,
+            dtype == np.float32,
         )
 
     def _recompute_scores(self) -> None:
-        """Post the product that gives the scores afresh. The next round begins by finishing it."""
+        """Queue the product that gives the scores afresh. The next round begins by finishing it."""
         state = self.state
         used = state[BETA].nonzero()[0]
         beta = state[BETA, used]
         work = plan_product(self.cache, used, -beta, (state[LOW, used] < beta) & (beta < state[HIGH, used]))
         state[SCORE] = state[SCORE_AT_ZERO]
-        crew.post(self.board, self.cache, work)
+        parallel.submit(self.workers.counters, self.cache.source.n_panels, work)
 
-    def drive(self, loop: Callable, *arguments: object) -> None:
-        """Run a compiled loop to its end, doing for it what needs Python: threads, Ctrl-C and a new cache."""
+    def drive(self, max_steps: int, fits: Fits = _NO_PATH) -> None:
+        """Run the compiled loop to its end, and do what needs Python: threads, Ctrl-C and a new cache."""
+        counters = self.workers.counters
         try:
             while True:
-                if not loop(self.state, self.cache, self.board, self.limits, self.progress, *arguments):
-                    crew.enlist(self.board, self.cache, self.state[SCORE], self.limits.n_helpers)
-                elif smo_rounds.needs_float64(self.cache, self.progress, self.limits):
+                if not rounds.optimize(
+                    self.state, self.cache, counters, self.limits, self.progress, max_steps, fits
+                ):
+                    self.workers.start(self.cache, self.state[SCORE], self.limits.n_workers)
+                elif self.progress[0]["needs_float64"]:
                     self._switch_to_float64()
                 else:
                     return
@@ -160,11 +180,10 @@ class _Run:
                     self.solver.on_progress(self.n_steps, self.violation)
                 stop_if_abandoned()
         finally:
-            crew.dismiss(self.board)
-            self.board = crew.new_board()
+            self.workers.stop()
 
     def _switch_to_float64(self) -> None:
-        crew.dismiss(self.board)
+        self.workers.stop()
         del self.cache  # first, so that two caches do not hold rows at once
         self._use_precision(np.float64)
         self._recompute_scores()
@@ -181,13 +200,13 @@ class _Run:
     def point(self) -> tuple[np.ndarray, np.ndarray]:
         """Return α and its gradient."""
         alpha, gradient = np.empty(self.problem.n), np.empty(self.problem.n)
-        smo_rounds.read_state(self.state, self.problem.y, self.problem.scale, alpha, gradient)
+        rounds.read_state(self.state, self.problem.y, self.problem.scale, alpha, gradient)
         return alpha, gradient
 
     def solution(self, history: list[dict[str, float]] | None = None) -> Solution:
         """Return the current point, with its gradient and bias unless rounding may have spoilt them."""
         alpha, gradient = self.point()
-        if smo_rounds.is_noisy(self.progress, self.limits):
+        if self.progress[0]["noisy"]:
             return Solution(alpha, history=history, n_iter=self.n_steps)
         now = self.progress[0]
         # Short of the optimum the free rows disagree, and the shared code finds a better bias.

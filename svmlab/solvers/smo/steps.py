@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmlab._native import simd
-from svmlab._native.simd import inlined, internal
-from svmlab.kernels import tiles
-from svmlab.kernels.cache import RowCache, computes_faster, read_row
+from svmlab._native.simd import inlined, inlined_early, internal
+from svmlab.kernels.cache import RowCache, prepare_columns, read_row
 
 # The rows of the solver's state, a float64 table with a column for each variable.
 BETA, LOW, HIGH, SCORE, SCORE_AT_ZERO, DIAGONAL = range(6)
@@ -23,11 +22,18 @@ _LEAST_CURVATURE = 1e-12
 # About a tenth of a second in entries of K, after which the loop returns so that Python can see Ctrl-C.
 _MOST_ENTRIES_PER_CALL = 4e8
 
-_STEPS_PER_LEAP = 32
-_LONGEST_LEAP = 1e3
+# Computing a kernel entry takes as long as using one, and as long again for each so many multiply-adds.
+_WORK_PER_ENTRY_USED = 8
 
-# A round ends, and so has its scores recomputed, once leaps may have magnified rounding errors this much.
+_STEPS_PER_EXTRAPOLATION = 32
+# An extrapolation goes at most this many times the distance between its two points.
+_LARGEST_MULTIPLE = 1e3
+
+# A round ends, and has its scores recomputed, once extrapolation may have magnified rounding this much.
 _MOST_ERROR_GROWTH = 1e4
+
+# A row takes up the drift in Σβ only if it is this many times as far from its bounds.
+_ROOM_PER_DRIFT = 1e3
 
 
 class _Active(NamedTuple):
@@ -41,7 +47,7 @@ class _Active(NamedTuple):
     # 0 for a row that can move that way, else infinity. Adding these is cheaper than masking.
     cannot_rise: np.ndarray
     cannot_fall: np.ndarray
-    # The last two points that `_leap` ended on.
+    # The last two points that `_accelerate` ended on.
     past_beta: np.ndarray
     past_score: np.ndarray
     past_growth: np.ndarray
@@ -129,7 +135,7 @@ def _extrapolate(active: _Active, past_beta: np.ndarray, past_score: np.ndarray)
         room = simd.if_greater(heading, 0.0, simd.load(high, k) - here, here - simd.load(low, k))
         tightest = simd.maximum(simd.maximum(heading, 0.0 - heading) / room, tightest)  # 0/0 is ignored
     # Overshooting the first bound by a hair lands exactly on it, once clipped.
-    multiple = min(slope / max(curvature, 1e-300), (1 + 1e-13) / simd.largest(tightest), _LONGEST_LEAP)
+    multiple = min(slope / max(curvature, 1e-300), (1 + 1e-13) / simd.largest(tightest), _LARGEST_MULTIPLE)
     if not multiple > 0:
         return 0.0
     for k in range(len(beta)):
@@ -140,17 +146,17 @@ def _extrapolate(active: _Active, past_beta: np.ndarray, past_score: np.ndarray)
 
 
 @inlined
-def _leap(active: _Active, n_leaps: int, growth: float) -> float:
-    """Extrapolate from each of the last two leaps' end points: the method of parallel tangents.
+def _accelerate(active: _Active, n_extrapolations: int, growth: float) -> float:
+    """Extrapolate from the end points of its last two calls: the method of parallel tangents.
 
     At large C, and with the linear kernel, pair steps zigzag along a narrow valley, and this cuts their
     number several times. It also magnifies rounding errors; their `growth` is returned, brought up to date.
     """
-    for age in range(1, min(n_leaps, 2) + 1):
-        past = (n_leaps - age) % 2
+    for age in range(1, min(n_extrapolations, 2) + 1):
+        past = (n_extrapolations - age) % 2
         multiple = _extrapolate(active, active.past_beta[past], active.past_score[past])
         growth += multiple * (growth - active.past_growth[past])
-    newest = n_leaps % 2
+    newest = n_extrapolations % 2
     for k in range(len(active.beta)):
         active.past_beta[newest, k], active.past_score[newest, k] = active.beta[k], active.score[k]
     active.past_growth[newest] = growth
@@ -162,92 +168,116 @@ def _take_steps(
     active: _Active,
     cache: RowCache,
     members: np.ndarray,
-    panels: np.ndarray,
+    columns: np.ndarray,
     rows: np.ndarray,
     row_of: np.ndarray,
     tol: float,
     max_steps: int,
 ) -> int:
     """Step until the violation is at most `tol`. Row k of the active set's kernel is ``rows[row_of[k]]``."""
-    size, row_work = len(active.score), 1 + panels.shape[1] // 8
-    n_rows = n_steps = n_leaps = 0
+    size, row_work = len(active.score), 1 + cache.source.entry_work // _WORK_PER_ENTRY_USED
+    n_rows = n_steps = n_extrapolations = np.intp(0)  # a literal 0 would have its callee compiled twice
     growth = 0.0
+    for k in range(size):
+        row_of[k] = -1
     i, _ = _update_and_choose_first(active, active.diagonal, active.diagonal, 0.0)
     while n_steps < max_steps and (n_steps + n_rows * row_work) * size < _MOST_ENTRIES_PER_CALL:
         if active.cannot_rise[i]:
             break
         if row_of[i] < 0:
-            read_row(cache, members[i], members, panels, rows[n_rows])
+            read_row(cache, members[i], members, columns, rows[n_rows])
             row_of[i], n_rows = n_rows, n_rows + 1
         row_i = rows[row_of[i]]
         j, violation = _choose_second(active, i, row_i)
         if violation <= tol:
             break
         if row_of[j] < 0:
-            read_row(cache, members[j], members, panels, rows[n_rows])
+            read_row(cache, members[j], members, columns, rows[n_rows])
             row_of[j], n_rows = n_rows, n_rows + 1
         step = _step(active, i, j, row_i[j])
         i, _ = _update_and_choose_first(active, row_i, rows[row_of[j]], step)
         n_steps += 1
         # More steps than rows means that the same rows are being visited again and again.
-        if n_steps % _STEPS_PER_LEAP == 0 and n_steps > n_rows:
-            growth, n_leaps = _leap(active, n_leaps, growth), n_leaps + 1
+        if n_steps % _STEPS_PER_EXTRAPOLATION == 0 and n_steps > n_rows:
+            growth, n_extrapolations = _accelerate(active, n_extrapolations, growth), n_extrapolations + 1
             if growth > _MOST_ERROR_GROWTH:
                 break
             i, _ = _update_and_choose_first(active, active.diagonal, active.diagonal, 0.0)
     return n_steps
 
 
+@inlined_early
+def _allocate(n_chosen: int, state: np.ndarray, like: np.ndarray) -> tuple[_Active, np.ndarray]:
+    """Return an empty active set, and room for its kernel rows. All but β and its bounds are of this type."""
+    width = simd.lanes(like)
+    size = (n_chosen + width - 1) // width * width
+    exact = simd.aligned_empty(5 * size, state).reshape(-1, size)
+    fast = simd.aligned_empty((6 + n_chosen) * size, like).reshape(-1, size)
+    active = _Active(
+        exact[0], exact[1], exact[2], fast[0], fast[1], fast[2], fast[3], exact[3:], fast[4:6], np.empty(2)
+    )
+    return active, fast[6:]
+
+
+@inlined
+def _gather(active: _Active, members: np.ndarray, state: np.ndarray, chosen: np.ndarray, bias: float) -> None:
+    """Copy the `chosen` rows into the active set, and note in `members` which row each place holds.
+
+    Scores are taken relative to the `bias`, which the free rows' are near, to save float32's digits.
+    """
+    for k in range(len(members)):
+        i = members[k] = chosen[min(k, len(chosen) - 1)]
+        active.beta[k] = state[BETA, i]
+        is_padding = k >= len(chosen)
+        active.low[k] = state[BETA if is_padding else LOW, i]
+        active.high[k] = state[BETA if is_padding else HIGH, i]
+        active.score[k], active.diagonal[k] = state[SCORE, i] - bias, state[DIAGONAL, i]
+        _mark_bounds(active, k)
+
+
+@inlined
+def _restore_equality(beta: np.ndarray, state: np.ndarray, chosen: np.ndarray) -> None:
+    """Take the drift in Σβ, which extrapolation magnifies, out of a row that has room to spare."""
+    drift = 0.0
+    for k in range(len(chosen)):
+        drift += beta[k] - state[BETA, chosen[k]]
+    room = _ROOM_PER_DRIFT * abs(drift)
+    for k in range(len(chosen) - 1, -1, -1):
+        if state[LOW, chosen[k]] < beta[k] - room and beta[k] + room < state[HIGH, chosen[k]]:
+            beta[k] -= drift
+            return
+
+
 @internal
-def descend(
-    state: np.ndarray,
-    chosen: np.ndarray,
-    cache: RowCache,
-    some_uncached: bool,
-    bias: float,
-    tol: float,
-    max_steps: int,
+def _scatter(
+    beta: np.ndarray, state: np.ndarray, chosen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Write β back to `state`. Return the rows that moved, how far, and whether each is free."""
+    n, n_moved = len(chosen), 0
+    moved, change, free = np.empty(n, np.intp), np.empty(n), np.empty(n, np.bool_)
+    for k in range(n):
+        i = chosen[k]
+        moved[n_moved], change[n_moved] = i, beta[k] - state[BETA, i]
+        free[n_moved] = (state[LOW, i] < beta[k]) & (beta[k] < state[HIGH, i])
+        n_moved += beta[k] != state[BETA, i]
+        state[BETA, i] = beta[k]
+    return moved[:n_moved], change[:n_moved], free[:n_moved]
+
+
+@inlined_early
+def solve_subproblem(
+    state: np.ndarray, chosen: np.ndarray, cache: RowCache, bias: float, tol: float, max_steps: int
 ) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
     """Take pair steps among the `chosen` rows, and write their new β, but not their scores, to `state`.
 
-    Scores are taken relative to the `bias`, which the free rows' are near, to save float32's digits.
     Returns the number of steps, the rows that moved, how far, and whether each is now free.
     """
-    width = simd.lanes(cache.rows)
-    size = (len(chosen) + width - 1) // width * width
-    exact = simd.aligned_empty(6 * size, state).reshape(6, size)
-    fast = simd.aligned_empty((6 + len(chosen)) * size, cache.rows).reshape(-1, size)
-    beta, low, high, change = exact[0], exact[1], exact[2], exact[3]
-    active = _Active(beta, low, high, fast[0], fast[1], fast[2], fast[3], exact[4:], fast[4:6], np.empty(2))
-    members, point_of, row_of, moved = np.empty((4, size), np.intp)
-    for k in range(size):
-        i = chosen[min(k, len(chosen) - 1)]
-        members[k], point_of[k], row_of[k] = i, cache.point_of[i], -1
-        beta[k] = state[BETA, i]
-        low[k], high[k] = (state[LOW, i], state[HIGH, i]) if k < len(chosen) else (beta[k], beta[k])
-        active.score[k], active.diagonal[k] = state[SCORE, i] - bias, state[DIAGONAL, i]
-        _mark_bounds(active, k)
-    panels = tiles.pack(
-        cache.points, point_of[: size if some_uncached or computes_faster(cache, size) else 0]
-    )
-    n_steps = _take_steps(active, cache, members, panels, fast[6:], row_of, tol, max_steps)
-
-    # Leaps magnify the rounding in Σβ too. A row with room to spare takes it back.
-    excess, taker = 0.0, -1
-    for k in range(len(chosen)):
-        excess += beta[k] - state[BETA, chosen[k]]
-    for k in range(len(chosen)):
-        taker = (
-            k if (low[k] < beta[k] - 1e3 * abs(excess)) & (beta[k] + 1e3 * abs(excess) < high[k]) else taker
-        )
-    if taker >= 0 and n_steps >= _STEPS_PER_LEAP:
-        beta[taker] -= excess
-
-    free, n_moved = np.empty(size, np.bool_), 0
-    for k in range(len(chosen)):
-        i = chosen[k]
-        moved[n_moved], change[n_moved] = i, beta[k] - state[BETA, i]
-        free[n_moved] = (low[k] < beta[k]) & (beta[k] < high[k])
-        n_moved += beta[k] != state[BETA, i]
-        state[BETA, i] = beta[k]
-    return n_steps, moved[:n_moved], change[:n_moved], free[:n_moved]
+    active, rows = _allocate(len(chosen), state, cache.rows)
+    members, row_of = np.empty(rows.shape[1], np.intp), np.empty(rows.shape[1], np.intp)
+    _gather(active, members, state, chosen, bias)
+    columns = prepare_columns(cache, members)
+    n_steps = _take_steps(active, cache, members, columns, rows, row_of, tol, max_steps)
+    if n_steps >= _STEPS_PER_EXTRAPOLATION:
+        _restore_equality(active.beta, state, chosen)
+    moved, change, free = _scatter(active.beta, state, chosen)
+    return n_steps, moved, change, free
