@@ -10,9 +10,8 @@ reorder: each is taken in the same order at any vector width. Nothing here check
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from svmlab._native.simd import VECTOR_BYTES, compiled_leaf, inlined, load, store
+from svmlab._native.simd import VECTOR_BYTES, cached, compiled_leaf, inlined, load, store
 
 # A fitness must fall by more than rounding before it displaces the global best.
 _ROUNDING = 1e-14
@@ -70,7 +69,7 @@ def pair_bounds(
     return max(0.0, alpha_2 - alpha_1), min(upper_2, upper_1 + alpha_2 - alpha_1)
 
 
-@njit(cache=True, forceinline=True, _nrt=False)  # type: ignore[call-overload]
+@cached(forceinline=True, _nrt=False)
 def move_pair(alpha: np.ndarray, y: np.ndarray, upper: np.ndarray, j1: int, j2: int, step: float) -> float:
     """Eq. 7: move α_j2 by ``step`` within [L, H], and α_j1 so that yᵀα stays. Returns the step taken."""
     low, high = pair_bounds(alpha[j1], alpha[j2], upper[j1], upper[j2], y[j1] == y[j2])
