@@ -121,8 +121,8 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         kernels = [family.kernel(weighted_gamma(self.kernel, gamma, points, weights)) for gamma in gammas]
         given = {"groups": groups, "sample_weight": None if sample_weight is None else weights}
         for_splitter, for_scorer = self._route("fit", given, params)
-        table = indexable(X, y)
-        splits = check_cv(self.cv, labels, classifier=True).split(*table, **{"groups": groups} | for_splitter)
+        X, y = indexable(X, y)
+        splits = check_cv(self.cv, labels, classifier=True).split(X, y, **{"groups": groups} | for_splitter)
         folds = [Fold(split, classes, codes, weights, self.class_weight) for split in splits]
         if not folds:
             raise ValueError("cv gave no splits.")
@@ -133,7 +133,7 @@ class SVCCV(ClassifierMixin, BaseEstimator):
             fits = SharedKernelFits(matrix, codes, self.multiclass, solver)
             paths = map_in_threads(lambda fold: fits.path(fold.weights, Cs, fold.rows), folds, n_threads)
             scores = [
-                fold.scores(path, self.scoring, *table, for_scorer)
+                fold.scores(path, self.scoring, X, y, for_scorer)
                 for fold, path in zip(folds, paths, strict=True)
             ]
             return scores, int(np.sum([~path.converged for path in paths]))

@@ -25,12 +25,7 @@ IRIS = load_iris(return_X_y=True)
 TIGHT = {"gamma": 0.3, "tol": 1e-9, "random_state": 0}
 
 
-@parametrize_with_checks(
-    [OCOPSOClassifier()],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "holds at a fixed gamma and tight tol, tested below"
-    },
-)
+@parametrize_with_checks([OCOPSOClassifier(tol=1e-10)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
