@@ -1,6 +1,9 @@
 """Fill numba's cache in one process, or else each parallel notebook would compile the same code."""
 
+import warnings
+
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 import svmlab
 
@@ -15,9 +18,11 @@ def compile_solvers() -> None:
         *(svmlab.SVCCV(Cs=[1, 2], gammas=[1], cv=2, tol=tol) for tol in (1e-3, 1e-6)),
         svmlab.OCOPSOClassifier(max_iter=40, random_state=0),
         svmlab.FSVMClassifier(),
+        svmlab.SVC(solver=svmlab.solvers.Pegasos(epochs=1, records=1, random_state=0)),
     ]
-    for model in models:
-        model.fit(X, y).predict(X)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for model in models:
+            model.fit(X, y).predict(X)
     svmlab.SVC().fit(X, np.arange(len(X)) % 3).predict(X)
 
 

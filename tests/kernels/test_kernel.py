@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from svmlab.kernels import MAX_DENSE_ROWS, Kernel, KernelFamily, KernelMatrix, squared_distances
+from svmlab.kernels import MAX_DENSE_ROWS, Expansion, Kernel, KernelFamily, KernelMatrix, squared_distances
+from svmlab.kernels.expansion import Block
 from tests.naive import kernel_block
 
 KERNELS = [Kernel("linear"), Kernel("rbf", 0.3), Kernel("poly", 0.5, 3, 1.0), Kernel("poly", 0.5, 0, 0.0)]
@@ -69,3 +70,52 @@ def test_mismatched_shapes_are_refused():
         KernelMatrix.precomputed(X)
     with pytest.raises(ValueError, match="5 coefficients"):
         Kernel().apply(X, X, np.ones(4))
+
+
+@pytest.mark.parametrize(
+    ("coef", "intercept", "outputs", "message"),
+    [
+        ((5, 2), 2, None, "coef of shape"),
+        ((5,), 1, None, "coef of shape"),
+        ((2, 5), 1, None, "2 rows, but there are 1"),
+        ((2, 5), 3, [0], "an output for each"),
+        ((2, 5), 3, [0, 3], "from 0 to 2"),
+        ((2, 5), 3, [0, -1], "from 0 to 2"),
+        ((2, 5), 3, [0.0, 1.0], "whole numbers"),
+    ],
+)
+def test_an_expansion_of_the_wrong_shape_is_refused(coef, intercept, outputs, message):
+    X = np.ones((5, 3))
+    blocks = [Block(slice(0, 5), np.array(outputs))] if outputs else []
+    with pytest.raises(ValueError, match=message):
+        Expansion(Kernel(), X, np.ones(coef), np.zeros(intercept), blocks)
+    changed = Expansion(Kernel(), X, np.ones((1, 5)), np.zeros(1))
+    changed.coef, changed.intercept, changed.blocks = np.ones(coef), np.zeros(intercept), blocks
+    with pytest.raises(ValueError, match=message):
+        changed(X)
+
+
+def test_other_precisions_and_tables_of_indices_are_refused():
+    with pytest.raises(ValueError, match="float32 or float64"):
+        Kernel()(np.ones((3, 2)), dtype=np.int8)
+    for matrix in (KernelMatrix(Kernel(), np.eye(3)), KernelMatrix.precomputed(np.eye(3))):
+        with pytest.raises(ValueError, match="a list, a mask or a slice"):
+            matrix.subset([[0, 1]])
+        with pytest.raises(IndexError):
+            matrix.subset([3])
+        with pytest.raises(ValueError, match="3 coefficients"):
+            matrix.dot(np.ones(4))
+
+
+def test_a_precomputed_matrix_says_that_it_has_no_points():
+    with pytest.raises(AttributeError, match="precomputed kernel matrix has no X"):
+        _ = KernelMatrix.precomputed(np.eye(3)).X
+
+
+@pytest.mark.parametrize("kernel", [*KERNELS, Kernel("poly", 0.5, 3, -1.0)], ids=repr)
+def test_a_kernels_facts_are_true(kernel):
+    X = np.random.default_rng(2).normal(size=(30, 3))
+    K = kernel_block(kernel, X)
+    assert kernel.is_positive_semidefinite == (np.linalg.eigvalsh(K)[0] > -1e-9)
+    if kernel.degree:
+        assert kernel.depends_on_distance == np.allclose(kernel_block(kernel, X + 1), K)

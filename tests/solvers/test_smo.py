@@ -87,3 +87,27 @@ def test_a_long_solve_reports_its_progress():
     assert list(steps) == sorted(steps)
     assert 0 < steps[0] < solution.n_iter
     assert violations[0] > solver.tol
+
+
+@pytest.mark.parametrize("Cs", [[], [[1.0]], [2.0, 1.0], [0.0, 1.0], [1.0, np.inf], [1.0, np.nan, 2.0]])
+def test_a_path_needs_rising_finite_values_of_c(Cs):
+    with pytest.raises(ValueError, match="rising order"):
+        SMO().solve_along(noisy_svm(20, 5, 1), Cs)
+
+
+@pytest.mark.parametrize(("name", "value"), [("tol", -1), ("cache_size", np.nan), ("record_every", -5)])
+def test_a_bad_parameter_is_named(name, value):
+    with pytest.raises(ValueError, match=name):
+        SMO(**{name: value}).solve(noisy_svm(20, 5, 1))
+
+
+def test_a_problem_keeps_its_shapes_when_it_is_changed():
+    problem = noisy_svm(20, 5, 1)
+    with pytest.raises(ValueError, match="each of 20 rows"):
+        problem.upper = np.ones(3)
+    with pytest.raises(ValueError, match="20 rows"):
+        problem.matrix = problem.matrix.subset([0, 1])
+    with pytest.raises(ValueError, match="each of 20 rows"):
+        problem.is_feasible(np.zeros(3))
+    problem.upper = 5
+    assert_array_equal(SMO().solve(problem).alpha, SMO().solve(noisy_svm(20, 5, 5)).alpha)

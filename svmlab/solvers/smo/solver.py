@@ -100,7 +100,7 @@ class SMO:
 
     def _check_parameters(self) -> None:
         for name, value in (("tol", self.tol), ("cache_size", self.cache_size)):
-            if not (isinstance(value, Real) and float(value) >= 0):
+            if not (isinstance(value, (float, int, Real)) and float(value) >= 0):
                 raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
         if self.record_every and not (isinstance(self.record_every, Integral) and self.record_every > 0):
             raise ValueError(f"record_every must be a positive whole number, not {self.record_every!r}.")
