@@ -153,7 +153,7 @@ def _solved_ball(
         ball = replace(ball, squared_radius=float(within.max() if len(within) else ball.row_distances.min()))
     # The gradient is βᵀKβ − d², and the radius takes the place of the bias.
     gradient, bias = ball.center_norm - ball.row_distances, ball.squared_radius - ball.center_norm
-    return replace(ball, certificate=certify_gradient(problem, weights, gradient, bias, tol)[1])
+    return replace(ball, certificate=certify_gradient(problem, weights, gradient, bias, tol).certificate)
 
 
 def _counts(matrix: KernelMatrix, sample_weight: ArrayLike | None) -> np.ndarray:

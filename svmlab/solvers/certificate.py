@@ -67,7 +67,7 @@ def certify(
 ) -> Certificate:
     """Certify α with this bias, by default its `best_bias`, computing everything afresh in float64."""
     alpha = checked_alpha(problem, alpha)
-    return certify_gradient(problem, alpha, problem.gradient(alpha), bias, tol)[1]
+    return certify_gradient(problem, alpha, problem.gradient(alpha), bias, tol).certificate
 
 
 def checked_alpha(problem: DualProblem, alpha: ArrayLike) -> np.ndarray:
@@ -78,12 +78,29 @@ def checked_alpha(problem: DualProblem, alpha: ArrayLike) -> np.ndarray:
     return alpha
 
 
+class Judgement(NamedTuple):
+    """A bias, its certificate with α, and whether the gradient's rounding could have changed that."""
+
+    bias: float
+    certificate: Certificate
+    in_doubt: bool
+
+
 def certify_gradient(
-    problem: DualProblem, alpha: np.ndarray, gradient: np.ndarray, bias: float | None, tol: float
-) -> tuple[float, Certificate]:
-    """Return the bias, by default the best, and its certificate with α. It takes O(n) if α is feasible."""
-    alpha, gradient = problem.vector(alpha), problem.vector(gradient, "gradient")
-    best = best_bias(problem, alpha, gradient)
+    problem: DualProblem,
+    alpha: np.ndarray,
+    gradient: np.ndarray,
+    bias: float | None,
+    tol: float,
+    float32_limit: float = 0.0,
+) -> Judgement:
+    """Certify α and a bias, by default the best, from α's gradient. It takes O(n) if α is feasible.
+
+    The gradient may come from float32 rows, if their estimated error in it is at most `float32_limit`.
+    """
+    if alpha.shape != (problem.n,) or gradient.shape != (problem.n,):
+        raise ValueError(f"alpha and its gradient must have one value for each of {problem.n} rows.")
+    best = _best_bias(problem, gradient)
     bias = best if bias is None else float(bias)
     if not math.isfinite(bias):
         raise ValueError(f"bias must be a finite number, not {bias!r}.")
@@ -94,34 +111,20 @@ def certify_gradient(
     else:
         near = problem.project(alpha)
         gradient = problem.gradient(near)
-        bound = _measured(problem, near, gradient, best_bias(problem, near, gradient))
-    rounding = _gradient_error(problem, alpha, np.float64)
-    return bias, Certificate(
-        dual_objective=model.dual,
-        duality_gap=model.gap_to(bound.dual),
-        kkt_violation=model.kkt_violation,
-        equality_violation=model.equality_violation,
-        converged=bool(feasible and max(model.kkt_violation, model.bias_violation) + rounding <= tol),
-        alpha_gap=bound.gap_to(bound.dual),
+        bound = _measured(problem, near, gradient, _best_bias(problem, gradient))
+
+    size, violation = problem.scale * model.alpha_size, max(model.kkt_violation, model.bias_violation)
+    converged = bool(feasible and violation + size * problem.matrix.rounding_error(np.float64) <= tol)
+    gap, alpha_gap = model.gap_to(bound.dual), bound.gap_to(bound.dual)
+    certificate = Certificate(
+        model.dual, gap, model.kkt_violation, model.equality_violation, converged, alpha_gap
     )
-
-
-def needs_recheck(problem: DualProblem, alpha: np.ndarray, certificate: Certificate, tol: float) -> bool:
-    """Say whether a gradient from float32 rows, good enough for `tol`, is too rough for this certificate.
-
-    The hinge loss multiplies the error at each row on the margin by that row's C.
-    """
-    error = min(max(tol, certificate.kkt_violation) / 4, _gradient_error(problem, alpha, np.float32))
-    if certificate.converged and certificate.kkt_violation + _WORST_ERROR_FACTOR * error > tol:
-        return True
-    gap, dual = certificate.duality_gap, abs(certificate.dual_objective)
-    allowed = max(_GAP_RELATIVE_ERROR * gap, _GAP_ABSOLUTE_ERROR)
-    return error * _price_on_margin(problem.vector(alpha), problem.upper, dual) * (1 - gap) > allowed * dual
-
-
-def _gradient_error(problem: DualProblem, alpha: np.ndarray, dtype: type) -> float:
-    size = math.sqrt(abs((alpha * alpha) @ problem.matrix.diagonal))
-    return problem.scale * problem.matrix.rounding_error(dtype) * size
+    error = size * problem.matrix.rounding_error(np.float32)
+    in_doubt = error <= float32_limit and (
+        (converged and violation + _WORST_ERROR_FACTOR * error > tol)
+        or error * model.gap_per_error > max(_GAP_RELATIVE_ERROR * gap, _GAP_ABSOLUTE_ERROR)
+    )
+    return Judgement(bias, certificate, in_doubt)
 
 
 def best_bias(problem: DualProblem, alpha: ArrayLike, gradient: np.ndarray | None = None) -> float:
@@ -131,6 +134,10 @@ def best_bias(problem: DualProblem, alpha: ArrayLike, gradient: np.ndarray | Non
     margins of the two classes.
     """
     gradient = problem.gradient(alpha) if gradient is None else problem.vector(gradient, "gradient")
+    return _best_bias(problem, gradient)
+
+
+def _best_bias(problem: DualProblem, gradient: np.ndarray) -> float:
     biases = -problem.y * gradient
     return _weighted_quantile(biases, biases.argsort(), problem.y, problem.upper, problem.delta)
 
@@ -142,25 +149,19 @@ class _Measures(NamedTuple):
     kkt_violation: float
     bias_violation: float
     equality_violation: float
+    alpha_size: float  # √(Σ αᵢ²Kᵢᵢ), to which the gradient's rounding error is proportional
+    gap_per_error: float  # how far unit errors in the gradient move the gap
 
     def gap_to(self, dual: float) -> float:
         return max(0.0, self.primal - dual) / self.primal_size if self.primal < math.inf else 1.0
 
 
 def _measured(problem: DualProblem, alpha: np.ndarray, gradient: np.ndarray, bias: float) -> _Measures:
-    return _Measures(*_measure(alpha, gradient, bias, problem.y, problem.p, problem.upper, problem.delta))
-
-
-@compiled_with_gil
-def _price_on_margin(alpha: np.ndarray, upper: np.ndarray, dual: float) -> float:
-    """Return how far unit errors at the free rows, adding like a random walk, move the primal objective."""
-    total = 0.0
-    for i in range(len(alpha)):
-        if 0 < alpha[i] < upper[i]:
-            if upper[i] == np.inf:
-                return 2 * dual  # a hard margin is met by stretching w
-            total += upper[i] ** 2
-    return math.sqrt(total)
+    return _Measures(
+        *_measure(
+            alpha, gradient, bias, problem.y, problem.p, problem.upper, problem.delta, problem.matrix.diagonal
+        )
+    )
 
 
 @compiled_with_gil
@@ -203,8 +204,9 @@ def _measure(
     p: np.ndarray,
     upper: np.ndarray,
     delta: float,
-) -> tuple[float, float, float, float, float, float]:
-    quadratic = linear = balance = hinge = outside = 0.0
+    diagonal: np.ndarray,
+) -> tuple[float, ...]:
+    quadratic = linear = balance = hinge = outside = squared_size = squared_prices = 0.0
     highest, lowest, stretch = -np.inf, np.inf, 1.0
     for i in range(len(y)):
         quadratic += alpha[i] * (gradient[i] - p[i])
@@ -212,6 +214,8 @@ def _measure(
         balance += alpha[i] * y[i]
         outside = max(outside, -alpha[i], alpha[i] - upper[i])
         can_grow, can_shrink = alpha[i] < upper[i], alpha[i] > 0
+        squared_size += alpha[i] ** 2 * abs(diagonal[i])
+        squared_prices += upper[i] ** 2 if can_grow and can_shrink else 0.0
         own_bias = -y[i] * gradient[i]
         highest = max(highest, own_bias if (can_grow if y[i] > 0 else can_shrink) else -np.inf)
         lowest = min(lowest, own_bias if (can_shrink if y[i] > 0 else can_grow) else np.inf)
@@ -227,4 +231,16 @@ def _measure(
     primal = primal if stretch < np.inf else np.inf
     size = max(abs(primal), 1e-12 * abs(linear), 1e-300)
     kkt = max(highest - lowest, outside)
-    return dual, primal, size, kkt, max(highest - bias, bias - lowest), abs(balance - delta)
+    # Errors at the rows on the margin cost C each and add like a random walk. A hard margin stretches w.
+    gap_per_error = math.sqrt(squared_prices) / size if squared_prices < np.inf else 2.0
+    bias_violation = max(highest - bias, bias - lowest)
+    return (
+        dual,
+        primal,
+        size,
+        kkt,
+        bias_violation,
+        abs(balance - delta),
+        math.sqrt(squared_size),
+        gap_per_error,
+    )

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from svmlab.solvers.capabilities import capabilities_of
-from svmlab.solvers.certificate import Certificate, certify_gradient, checked_alpha, needs_recheck
+from svmlab.solvers.certificate import Certificate, certify_gradient, checked_alpha
 from svmlab.solvers.problem import DualProblem, Solution, Solver
+
+# A solver with an exact gradient leaves float32 before its rounding error takes this share of its tolerance.
+_FLOAT32_SHARE = 0.25
 
 
 def solve_certified(
@@ -25,15 +28,16 @@ def solve_certified(
             f"{type(solver).__name__}.solve must return a Solution(alpha), not {type(found).__name__}."
         )
     alpha = checked_alpha(problem, found.alpha)
-    own_bias, history, n_iter = (getattr(found, name, None) for name in ("bias", "history", "n_iter"))
+    own_bias, history, n_iter = [getattr(found, name, None) for name in ("bias", "history", "n_iter")]
     capabilities, seemed_solved = capabilities_of(solver), False
     if capabilities.exact_gradient and found.gradient is not None:
-        bias, certificate = certify_gradient(problem, alpha, found.gradient, own_bias, tol)
-        if not needs_recheck(problem, alpha, certificate, tol):
+        limit = _FLOAT32_SHARE * getattr(solver, "tol", np.inf)
+        bias, certificate, in_doubt = certify_gradient(problem, alpha, found.gradient, own_bias, tol, limit)
+        if not in_doubt:
             return Solution(alpha, found.gradient, bias, history, n_iter), certificate
         seemed_solved = certificate.converged
     gradient = problem.gradient(alpha)
-    bias, certificate = certify_gradient(problem, alpha, gradient, own_bias, tol)
+    bias, certificate, _ = certify_gradient(problem, alpha, gradient, own_bias, tol)
     solution = Solution(alpha, gradient, bias, history, n_iter)
     if seemed_solved and not certificate.converged and capabilities.resumes:
         return _resumed(solver, problem, solution, tol)
@@ -46,5 +50,5 @@ def _resumed(solver: Any, problem: DualProblem, first: Solution, tol: float) -> 
     left = solver.max_iter - taken if solver.max_iter >= 0 else -1
     found = replace(solver, tol=solver.tol / 4, max_iter=left).solve(problem, first.alpha)
     gradient = problem.gradient(found.alpha)
-    bias, certificate = certify_gradient(problem, found.alpha, gradient, found.bias, tol)
+    bias, certificate, _ = certify_gradient(problem, found.alpha, gradient, found.bias, tol)
     return Solution(found.alpha, gradient, bias, first.history, taken + (found.n_iter or 0)), certificate
