@@ -50,7 +50,7 @@ _CHANGES = {
 }
 _SIZES = {"n_particles": (10, 30, 70, 150), "max_iter": (50, 150, 450, 1350), "oco_interval": (5, 15, 30, 60)}
 _SEEDS = {
-    "quick": {"seeds": 3, "operators": 2, "changes": 1, "sensitivity": 1},
+    "quick": {"seeds": 3, "operators": 3, "changes": 1, "sensitivity": 1},
     "full": {"seeds": 20, "operators": 10, "changes": 8, "sensitivity": 4},
 }
 # The changes and the sizes are varied from one small swarm, in the range that the paper searched.
