@@ -11,6 +11,7 @@ from typing import Any
 
 from svmlab import __version__
 from svmlab.harness import store
+from svmlab.harness.machine import hardware as hardware  # released notebooks import it from here
 
 # What shapes a page besides the libraries that `store.versions` lists.
 _TOOLS = ("ipykernel", "jupyter-book", "papermill", "scikit-learn-intelex", "sphinx")
