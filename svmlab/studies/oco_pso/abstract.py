@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -188,6 +188,7 @@ _STATEMENTS = [
 
 def _statements(swarm: Versions, grown: pd.DataFrame) -> Iterator[Claim]:
     first = swarm[0]
+    about: dict[str, Any]
     for source, claim, test, headline, covers, refined_too in _STATEMENTS:
         covered = [version for version in swarm if covers(version.study.data.name)]
         if covered and (first.reading or refined_too):
@@ -206,8 +207,9 @@ def _statements(swarm: Versions, grown: pd.DataFrame) -> Iterator[Claim]:
                 **about, claim="OCO-PSO matches the random forest's accuracy", **outcome._asdict()
             )
             if not version.reading:
+                about |= {"method": OPTIMUM, "primary": True, "headline": True}
                 yield claims.statement(
-                    **about | {"method": OPTIMUM, "primary": True, "headline": True},
+                    **about,
                     claim="On ionosphere, OCO-PSO's C and γ are as effective as SVC's",
                     **_matches(version, OPTIMUM, SVC_LABEL)._asdict(),
                 )

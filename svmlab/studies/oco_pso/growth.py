@@ -41,7 +41,9 @@ def measure(profile: str = "quick") -> pd.DataFrame:
 def summarise(fits: pd.DataFrame) -> pd.DataFrame:
     """Return the ``power`` of the rows by which work grows, and the measurements on the most rows."""
     groups = fits.sort_values("rows", kind="stable").groupby(["model", "reading"], sort=False)
-    power = groups[["rows", "work"]].apply(lambda own: np.polyfit(*np.log(own.to_numpy(float)).T, 1)[0])
+    power = groups[["rows", "work"]].apply(
+        lambda own: np.polyfit(np.log(own["rows"]), np.log(own["work"]), 1)[0]
+    )
     return groups.last().assign(power=power)
 
 

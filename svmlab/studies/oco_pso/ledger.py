@@ -76,7 +76,10 @@ def _figures(study: Study, about: dict[str, Any]) -> Iterator[Claim]:
             if not version.reading and (repeated or model == PSO):
                 continue
             name = PSO if model == PSO else version.method
-            ours = version.subject | {"method": name, "measured": version.medians.loc[name, statistic]}
+            ours: dict[str, Any] = version.subject | {
+                "method": name,
+                "measured": version.medians.loc[name, statistic],
+            }
             ours["primary"] &= not repeated
             if statistic == "equality_violation":
                 kept = claims.statement(
@@ -98,8 +101,9 @@ def _figures(study: Study, about: dict[str, Any]) -> Iterator[Claim]:
 def _optimality(version: Version, about: dict[str, Any]) -> Claim:
     """Give each dataset's evidence for a statement that counts once, across datasets."""
     gap = version.medians.loc[version.method, "duality_gap"]
+    about = about | version.subject | {"primary": False}
     return claims.statement(
-        **about | version.subject | {"primary": False},
+        **about,
         source="Section 7",
         claim=AT_OPTIMUM,
         holds=gap < OPTIMAL_GAP,

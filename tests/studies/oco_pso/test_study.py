@@ -17,7 +17,7 @@ from svmlab.studies.oco_pso import tables
 from svmlab.studies.oco_pso.abstract import abstract_claims
 from svmlab.studies.oco_pso.figures import headline
 from svmlab.studies.oco_pso.ledger import dataset_claims
-from svmlab.studies.oco_pso.readings import fit_both_biases
+from svmlab.studies.oco_pso.readings import LITERAL, fit_both_biases
 from svmlab.studies.oco_pso.significance import one_split_tests
 from svmlab.studies.oco_pso.study import OPTIMUM, reproduce
 from svmlab.studies.oco_pso.versions import versions
@@ -57,7 +57,7 @@ def test_every_published_cell_is_judged_once_by_the_method_as_printed(study):
         **{"Section 5.9.2": 1, "Section 5.2": 2, "Section 5.8": 1, "Section 6.5": 1},
     }
     assert set(primary.query("method == 'SVC' and subject == 'baseline'")["verdict"]) == {"reproduced"}
-    count = primary.query("source == 'Section 5.2' and method == @PRINTED").iloc[0]
+    count = ledger[ledger["reading"] == LITERAL].query("source == 'Section 5.2'").iloc[0]
     over_seeds = study.seeds.query("model == @PRINTED")["support_vectors"]
     assert (count["published"], count["measured"]) == (66, over_seeds.median())
 
