@@ -42,7 +42,7 @@ def cast_points(X: np.ndarray, origin: np.ndarray, dtype: DTypeLike) -> tuple[np
         raise ValueError(
             f"Points with {X.shape[1]} features cannot be compared with points with {len(origin)}."
         )
-    points = np.empty(X.shape, precision(dtype))
+    points: np.ndarray = np.empty(X.shape, precision(dtype))
     return points, tiles.shift_and_cast(X, origin, points)
 
 

@@ -16,14 +16,20 @@ def compile_solvers() -> None:
         # Kernel rows are float32 at the default tolerance, and float64 at a tight one.
         *(svmlab.SVC(kernel=kernel, tol=tol) for kernel in ("rbf", "linear") for tol in (1e-3, 1e-6)),
         *(svmlab.SVCCV(Cs=[1, 2], gammas=[1], cv=2, tol=tol) for tol in (1e-3, 1e-6)),
-        svmlab.OCOPSOClassifier(max_iter=40, random_state=0),
+        # The swarm's operators must run before it can converge.
+        *(
+            svmlab.OCOPSOClassifier(variant=variant, max_iter=3, oco_interval=1, random_state=0)
+            for variant in ("printed", "refined")
+        ),
         svmlab.FSVMClassifier(),
         svmlab.SVC(solver=svmlab.solvers.Pegasos(epochs=1, records=1, random_state=0)),
     ]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for model in models:
             model.fit(X, y).predict(X)
-    svmlab.SVC().fit(X, np.arange(len(X)) % 3).predict(X)
+    # With more than two classes, a search also copies parts of its stored matrix.
+    for tol in (1e-3, 1e-6):
+        svmlab.SVCCV(Cs=[1, 2], gammas=[1], cv=2, tol=tol).fit(X, np.arange(len(X)) % 3).predict(X)
 
 
 if __name__ == "__main__":

@@ -203,7 +203,7 @@ def _take_steps(
             if growth > _MOST_ERROR_GROWTH:
                 break
             i, _ = _update_and_choose_first(active, active.diagonal, active.diagonal, 0.0)
-    return n_steps
+    return int(n_steps)
 
 
 @inlined_early
