@@ -12,18 +12,18 @@ format_version: 1
 verify: [oco-pso-sonar, wr-svm-iris]
 pages:
   speed: {alone: true, recorded: [quick]}
+  oco-results: {after: [oco-pso-*]}
+  oco-pso-*:
   wr-svm-usps:
   wr-svm-musk:
   wr-svm-wr_synthetic:
   wr-svm-waveform:
-  oco-results: {after: [oco-pso-*]}
   wr-results: {after: [wr-svm-*]}
-  oco-pso-*:
   wr-svm-*:
-  sparse:
-  novelty:
   race:
   bound:
+  sparse:
+  novelty:
   datasets: {compiled: false}
   preprocessing: {compiled: false}
   comparing:

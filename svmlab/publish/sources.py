@@ -47,7 +47,7 @@ def files_beside_notebooks(sources: Path) -> list[Path]:
     """Return the modules and data files that a reader keeps in ``notebooks/``."""
     folder = sources / "notebooks"
     files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".ipynb")
-    return [path for path in files if not _LITTER(folder, path.relative_to(folder).parts)]
+    return [path for path in files if not _LITTER(folder, list(path.relative_to(folder).parts))]
 
 
 def record_fingerprint(sources: Path) -> str:

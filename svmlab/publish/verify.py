@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from svmlab.harness import claims
 from svmlab.publish import provenance
@@ -67,7 +68,7 @@ def verify_pages(
     out : Path
         The build folder.
     jobs : int, optional
-        How many notebooks run at once; by default, one a core.
+        How many notebooks run at once.
     everything : bool
         Whether to take every page that holds an experiment.
     """
@@ -83,7 +84,8 @@ def verify_pages(
         raise UserError(f"{record.folder} holds no claims to compare with. `svmlab record` makes a record.")
 
     with BuildFolder(out, sources) as folder, TemporaryDirectory() as empty, results_in(Path(empty)):
-        runs = run_pages(pages, folder, PROFILE, jobs)
+        # A few pages of unequal length end sooner if each in turn has every core.
+        runs = run_pages(pages, folder, PROFILE, jobs or (1 if len(pages) <= cpu_count() else None))
         times = [
             f"{page.name}: {runs.seconds([page]):.0f} s here"
             + (f", {provenance.seconds(facts):.0f} s in the record" if (facts := record.facts(page)) else "")
