@@ -36,6 +36,8 @@ sphinx:
     autodoc_typehints: none
     bibtex_reference_style: author_year
     default_role: py:obj
+    # Without a mode the theme logs an error on a first visit.
+    html_context: {default_mode: auto}
     html_copy_source: false
     html_show_copyright: false
     myst_heading_anchors: 3
