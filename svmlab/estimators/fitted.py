@@ -1,6 +1,7 @@
 """What estimators that hold a `KernelModel` share: its attributes, prediction and pickling."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,10 @@ class ModelClassifier(ClassifierMixin, ModelEstimator):
 
     classes_ = from_model(lambda model: model.classes)
     intercept_ = from_model(lambda model: model.intercept[: model.n_problems])
+
+    @classes_.setter  # type: ignore[no-redef]
+    def classes_(self, labels: ArrayLike) -> None:
+        self.model_ = replace(self._fitted_model(), classes=np.asarray(labels))
 
     @property
     def coef_(self) -> np.ndarray:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
 
@@ -15,9 +14,12 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> np.ndar
         return np.ones(n_rows)
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    # scikit-learn's check_array would take an eighth of a small fit's time.
+    weights = np.asarray(sample_weight, dtype=np.float64)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight must have shape ({n_rows},), one for each row, not {weights.shape}.")
+    if not np.isfinite(weights).all():
+        raise ValueError("sample_weight contains NaN or infinity.")
     if (weights < 0).any():
         raise ValueError("sample_weight must not be negative.")
     if not weights.any():

@@ -283,3 +283,12 @@ def test_importing_loads_no_notebook_or_plotting_code():
     ).stdout.split()
     assert "numba" in loaded
     assert not {"matplotlib", "seaborn", "IPython", "papermill", "sphinx", "nbformat"} & set(loaded)
+
+
+def test_assigning_classes_renames_the_predictions():
+    X, y = np.arange(6.0)[:, None], [0, 0, 1, 1, 2, 2]
+    model = SVC(C=100).fit(X, y)
+    model.classes_ = ["low", "middle", "high"]
+    assert model.predict(X[::2]).tolist() == ["low", "middle", "high"]
+    with pytest.raises(ValueError, match="shape"):
+        model.classes_ = ["low", "high"]
