@@ -39,13 +39,15 @@ def _summary(rows: list[Claim]) -> Claim:
     if len(verdicts) > 1:
         outcome = " ".join(f"{verdict.capitalize()} with {_which(rows, verdict)}." for verdict in verdicts)
     else:
-        outcome = f"The same under all {len(rows)} readings." if len(rows) > 1 else ""
+        outcome = {1: "", 2: "The same under both readings."}.get(
+            len(rows), f"The same under all {len(rows)} readings."
+        )
     if all(row.note == first.note for row in rows) or not first.note:
         note = f"{first.note} {outcome}"
     elif verdicts == ["not tested"]:
         note = f"{first.note.partition('. ')[0]}."
     else:
-        note = f"{outcome} With {first.reading}. {first.note}"
+        note = f"{outcome} For example ({first.reading}): {first.note}"
     values = pd.DataFrame([(row.measured, row.low, row.high) for row in rows])
     return replace(
         first,

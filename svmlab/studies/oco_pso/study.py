@@ -73,7 +73,7 @@ class Study:
     seeds : DataFrame
         The SVMs on the published split, a row a seed, at the paper's settings (on other data, at ours).
     resplits : DataFrame
-        The same with a new split for each seed, where the paper's rows are uncertain; else empty.
+        The same with a new split for each of twice as many seeds, where the paper's rows are uncertain; else empty.
     brier : Series
         Each model's Brier score after Platt scaling.
     sound : Comparison
@@ -288,7 +288,9 @@ def _measure(
     seeds = repeat([split] * budget.splits, svms, settings)
     resplits = seeds.iloc[:0, :1]
     if _in_paper(data) and data.name in ROWS_UNCERTAIN:
-        others = [published_split(data, PAPER_SEED + offset) for offset in range(budget.splits)]
+        # The ends of a 95% range need more samples than a median, and too few would narrow it unfairly.
+        n_splits = budget.splits * (2 if _can_test(data) else 1)
+        others = [published_split(data, PAPER_SEED + offset) for offset in range(n_splits)]
         resplits = repeat(others, svms, settings)
     comparison = sound_protocol(data.X, data.y, entrants, budget=sound, groups=data.groups, seed=PAPER_SEED)
     read = {}
