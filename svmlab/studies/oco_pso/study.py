@@ -73,7 +73,7 @@ class Study:
     seeds : DataFrame
         The SVMs on the published split, a row a seed, at the paper's settings (on other data, at ours).
     resplits : DataFrame
-        The same with a new split for each of twice as many seeds, where the paper's rows are uncertain; else empty.
+        The same with a new split for each seed, where the paper's rows are uncertain; else empty.
     brier : Series
         Each model's Brier score after Platt scaling.
     sound : Comparison
