@@ -98,7 +98,7 @@ def test_a_solver_pickled_without_the_readings_takes_the_literal_one():
 @pytest.mark.parametrize("name", ["y", "p", "upper", "matrix"])
 def test_a_problem_whose_parts_do_not_fit_is_refused(name):
     problem = make_problem()
-    setattr(problem, name, getattr(make_problem(20), name))
+    vars(problem)[name] = getattr(make_problem(20), name)  # Assignment would be refused first.
     with pytest.raises(ValueError, match="45 rows"):
         OCOPSO(variant="printed").solve(problem)
 
