@@ -1,7 +1,9 @@
 # Each target installs into .venv only what it needs. PYTHON must be 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+# pip would spend most of its time on bytecode, using one core and compiling the packages' own tests too.
+BYTECODE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib || true
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 .PHONY: book quick full record lab test test-quick lint clean
@@ -47,10 +49,12 @@ clean:
 .venv/pages .venv/lab .venv/test: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing svmlab[$(EXTRAS)] into .venv, which takes a minute or two."
 	$(INSTALL) --editable '.[$(EXTRAS)]'
+	@$(BYTECODE)
 	@touch $@ .venv/pages
 
 .venv/intelex: pyproject.toml constraints.txt | .venv/pages
 	$(INSTALL) --editable '.[intelex]' || echo "No scikit-learn-intelex for this platform: the speed chapter will leave it out."
+	@$(BYTECODE)
 	@touch $@
 
 $(BIN)/python:

@@ -47,7 +47,7 @@ class Verification:
 
     def __str__(self) -> str:
         sections = {
-            "Timings, which are not judged (the record's leave out any stored results that it reused)": self.timings,
+            "Timings, not judged (a recorded page may have reused stored results)": self.timings,
             "Values that differ, under the same verdict": self.values,
             "Verdicts that differ": self.verdicts,
         }
