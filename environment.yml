@@ -25,7 +25,7 @@ dependencies:
   - pyarrow>=17
   - python-calamine>=0.4
   - scikit-learn>=1.8
-  - scipy>=1.15
+  - scipy>=1.16
   - statsmodels>=0.14.6
   - tqdm>=4.66
   - typer>=0.21.1

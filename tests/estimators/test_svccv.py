@@ -33,7 +33,11 @@ def test_scikit_learn_checks(estimator, check):
         (2, None, {}),
         (2, "roc_auc", {"class_weight": {0: 3}}),
         (4, "accuracy", {"class_weight": "balanced"}),
-        (3, make_scorer(f1_score, average="macro"), {"kernel": "poly", "degree": 2, "coef0": 1.0}),
+        (
+            3,
+            make_scorer(f1_score, average="macro", pos_label=None),
+            {"kernel": "poly", "degree": 2, "coef0": 1.0},
+        ),
     ],
 )
 def test_results_equal_a_grid_search_of_libsvm(k, scoring, settings):

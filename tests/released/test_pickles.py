@@ -7,6 +7,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -76,6 +77,7 @@ def test_a_released_model_is_cloned_and_refitted(name):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.skipif(pd.__version__ < "3", reason="it holds string columns of pandas 3")
 def test_the_pipeline_that_compare_saved_predicts_and_is_refitted():
     pipeline, rows = joblib.load(HERE / "model.joblib"), read_rows(HERE / "table.csv")
     released = json.loads((HERE / "model_answers.json").read_text(encoding="utf-8"))

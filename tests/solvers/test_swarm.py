@@ -99,7 +99,7 @@ def test_a_solver_pickled_without_the_readings_takes_the_literal_one():
 def test_a_problem_whose_parts_do_not_fit_is_refused(name):
     problem = make_problem()
     vars(problem)[name] = getattr(make_problem(20), name)  # Assignment would be refused first.
-    with pytest.raises(ValueError, match="45 rows"):
+    with pytest.raises(ValueError, match=r"each of (45|20) rows, but has shape \((20|45),\)"):
         OCOPSO(variant="printed").solve(problem)
 
 
