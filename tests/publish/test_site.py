@@ -95,7 +95,8 @@ def test_the_first_page_leads_with_a_figure_for_each_paper_and_no_title_is_a_cod
         "Check",
         "Use",
     ]
-    assert len(first.select("span.svmlab-check")) == 1
+    (check,) = first.select("span.svmlab-check")
+    assert not check.select("span")  # `svmlab verify` replaces it up to the first closing tag.
     assert [link.text for link in first.select(".bd-docs-nav a") if "_" in link.text] == []
 
 
