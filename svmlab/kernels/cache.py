@@ -20,9 +20,10 @@ from svmlab.kernels import tiles
 from svmlab.kernels.packed import Packed, add_stored_rows
 
 # In multiply-adds for a kernel value: from the first figure on, a row is quicker to read than to compute, and
-# from the second it pays for its writing even if it is read only a few times. From the third, rows are dear
-# enough to compute ahead in a batch.
-_LEAST_ENTRY_WORK_TO_READ, _LEAST_ENTRY_WORK_TO_CACHE, _LEAST_ENTRY_WORK_TO_PREFETCH = 10, 48, 64
+# from the second, rows are dear enough to compute ahead in a batch.
+_LEAST_ENTRY_WORK_TO_READ, _LEAST_ENTRY_WORK_TO_PREFETCH = 10, 64
+# From here a row pays for its writing even if it is read only a few times. Narrow vectors compute slowly.
+_LEAST_ENTRY_WORK_TO_CACHE = 48 if simd.VECTOR_BYTES > 64 else 16
 # Most candidates will be needed once more than one row in this many is free.
 _ROWS_PER_FREE_ROW_TO_PREFETCH = 5
 # A value in a part of one row takes this many times as long as one in a batch, which threads share.

@@ -228,8 +228,8 @@ def fill_rows(
                 i, place = index[k], target.slots[k] * target.stride - target.shift + p * width
                 sums, large = simd.load(out, place), bounds[2 * i] + _N_NORMS
                 sums += simd.load(panel, 0) * values[large - 2] + simd.load(panel, width) * values[large - 1]
-                for t in range(np.uintp(large + points.n_large), np.uintp(bounds[2 * i + 1])):
-                    sums += simd.load(panel, np.intp(features[t]) * width) * values[t]
+                for at in range(np.uintp(large + points.n_large), np.uintp(bounds[2 * i + 1])):
+                    sums += simd.load(panel, np.intp(features[at]) * width) * values[at]
                 if is_distance:
                     sums = simd.maximum(sums * -2.0, 0.0)  # rounding must not make a distance negative
                     for t in range(points.n_large):

@@ -26,7 +26,8 @@ _MAX_ACTIVE = 1024
 # so many points: for one fit, and for a series of fits.
 _MOST_WORK_FOR_WHOLE, _MOST_WHOLE, _MOST_WHOLE_FOR_SERIES = 1e7, 128, 1024
 
-# Pairs of classes share all rows' matrix if they have up to so many points, and an entry costs so much.
+# Pairs of classes share all rows' matrix if an entry costs the second figure or more, and they have up to the
+# first figure of points, and one more for each multiply-add in an entry.
 _MOST_POINTS_TO_SHARE, _LEAST_ENTRY_WORK_TO_SHARE = 768, 64
 
 # Other problems have it computed, for the price of half of its rows, if an entry costs so much, they
@@ -114,9 +115,8 @@ def _count_shares(max_bytes: float, source: packed.Packed, dtype: type, n_points
 def _pays_to_share(source: packed.Packed, sizes: np.ndarray, n: int) -> bool:
     """Say whether to compute the matrix of all n rows once. A class's own block then serves all its pairs."""
     is_dear = source.entry_work >= _LEAST_ENTRY_WORK_TO_SHARE or not isinstance(source, packed.DensePoints)
-    return bool(
-        is_dear and len(sizes) >= 3 and sizes.max() <= _MOST_POINTS_TO_SHARE and sizes @ sizes >= n * n
-    )
+    are_small = sizes.max() <= _MOST_POINTS_TO_SHARE + source.entry_work
+    return bool(is_dear and are_small and len(sizes) >= 3 and sizes @ sizes >= n * n)
 
 
 def _needs_most_rows(
