@@ -4,13 +4,11 @@ No test row reaches an imputer, a resampler, a scaler or a search, so the scores
 model would do on new rows, tuning included.
 """
 
-import json
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,8 +25,9 @@ from svmlab.compare.table import Table, search_notes
 from svmlab.compare.tuning import Recipe, Tuner, resampling_for
 from svmlab.datasets.dataset import listed
 from svmlab.estimators.svc import SVC
-from svmlab.harness import store
 from svmlab.harness.parallel import run_tasks
+from svmlab.harness.resume import resume
+from svmlab.harness.store import Tables
 from svmlab.preprocessing.pipeline import preprocessing_pipeline
 
 _HELD_OUT = ["repeat", "fold", "imbalance", "threshold", "rows", "predictions", "scores"]
@@ -153,7 +152,8 @@ def sound_protocol(
         How uneven classes are :ref:`handled <imbalance>`. "tune" also chooses a two-class threshold.
     progress : path, optional
         A folder that keeps each finished split. A call with the same arguments, data and svmlab takes them
-        from there, and runs the rest.
+        from there, and runs the rest. All run again if a model's class is from outside svmlab and its
+        libraries, as it may have been edited.
     features : {"all", "uncorrelated", "paper"}
         As for `svmlab.preprocessing.pipeline.Preprocessor`.
     times : array-like of numbers, optional
@@ -165,27 +165,25 @@ def sound_protocol(
         X, y, models, budget, metric, groups, imbalance, features, times
     )
     splits = table.outer_rows(budget.outer_folds, budget.splits, seed)
-    tasks = [(table, rows, models, tuner, seed + split) for split, rows in enumerate(splits.values())]
-    files = None
+    tasks = {split: (table, rows, models, tuner, seed + split) for split, rows in enumerate(splits.values())}
     if progress:
-        entrants = [f"{model} {model.estimator.get_params()}" for model in models]
-        plan = {"models": entrants, "budget": budget, "tuner": tuner, "seed": seed, "features": features}
-        parts = (table.X, table.y, table.groups, table.times)
-        key = store.key("splits", plan, [part for part in parts if part is not None])
-        files = [Path(progress, f"{key}-{split}.json") for split in range(len(splits))]
-    results, resumed = _run_splits(tasks, files)
-    failed = {name for result in results for name in result.errors}
-    failures = [note for model in models for note in _failure_notes(model.name, results, budget.trials)]
+        results, n_held = resume("split", _run_split, tasks, Path(progress))
+    else:
+        results, n_held = run_tasks(_run_split, tasks.values()), 0
+    faults = pd.concat(result["faults"] for result in results)
+    failed = set(faults.loc[faults["is_fatal"], "model"])
+    failures = [note for m in models for note in _failure_notes(m.name, faults, len(splits), budget.trials)]
     if len(failed) == len(models):
         raise ValueError(" ".join(["No model could be fitted.", *failures, *left_out]))
     measured = pd.DataFrame(
         {"split": split, "repeat": repeat, "fold": fold, "rows": splits[repeat, fold][1], **row}
         for split, ((repeat, fold), result) in enumerate(zip(splits, results, strict=True))
-        for row in result.rows
+        for row in result["scores"].to_dict("records")
         if row["model"] not in failed
     )
     shortfalls = table.notes(list(splits.values()), budget.splits, budget.outer_folds)
-    shortfalls += search_notes([result.inner_folds for result in results], budget.folds)
+    shortfalls += search_notes([len(result["inner"]) for result in results], budget.folds)
+    resumed = [f"{n_held} of {len(splits)} splits were taken from an interrupted run."] if n_held else []
     notes = [*shortfalls, *left_out, *failures, *resumed]
     return Comparison(measured.drop(columns=_HELD_OUT), notes, measured[_HELD_OUT], splits)
 
@@ -265,43 +263,18 @@ def _prepared(
     return table, tuner, models, left_out
 
 
-@dataclass
-class _SplitResult:
-    """The measurements on one split, and by model the error that stopped it and its failed trials."""
-
-    inner_folds: int
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    errors: dict[str, str] = field(default_factory=dict)
-    failed_trials: dict[str, list[str]] = field(default_factory=dict)
-
-
-def _run_splits(tasks: list[tuple], files: list[Path] | None) -> tuple[list[_SplitResult], list[str]]:
-    """Run the splits that `files` do not hold yet, and return them all with a note of any that were held."""
-    if files is None:
-        return run_tasks(_run_split, tasks), []
-    missing = [split for split, file in enumerate(files) if not file.exists()]
-
-    def keep(position: int, result: _SplitResult) -> None:
-        store.write_text(files[missing[position]], json.dumps(asdict(result), default=lambda v: v.tolist()))
-
-    run_tasks(_run_split, [tasks[split] for split in missing], keep)
-    results = [_SplitResult(**json.loads(file.read_bytes())) for file in files]
-    for row in (row for result in results for row in result.rows):
-        row.update({name: np.array(row[name]) for name in ("predictions", "scores")})
-    held = len(files) - len(missing)
-    return results, [f"{held} of {len(files)} splits were taken from an interrupted run."] if held else []
-
-
-def _run_split(table: Table, rows: Rows, models: Sequence[Model], tuner: Tuner, seed: int) -> _SplitResult:
+def _run_split(table: Table, rows: Rows, models: Sequence[Model], tuner: Tuner, seed: int) -> Tables:
+    """Return the split's ``scores``, the ``faults`` of models and trials, and its ``inner`` folds' sizes."""
     train, test = rows
     inner_rows = table.inner_rows(train, tuner.folds, seed)
     inner, outer = table.folds_of(inner_rows), table.folds_of([rows])
-    result, sizes = _SplitResult(len(inner_rows)), {"n_train": len(train), "n_test": len(test)}
+    scores, faults, sizes = [], [], {"n_train": len(train), "n_test": len(test)}
     found: dict[str, Recipe] = {}
+    failed_trials: dict[str, list[str]] = {}
 
     def tune(model: Model) -> Recipe:
         if model.name not in found:
-            failures = result.failed_trials[model.name] = []
+            failures = failed_trials[model.name] = []
             found[model.name] = tuner.tune(model, inner, seed, failures)
         return found[model.name]
 
@@ -316,20 +289,22 @@ def _run_split(table: Table, rows: Rows, models: Sequence[Model], tuner: Tuner, 
             recipe = recipe_for(model)
             [fold] = outer(resampling_for(recipe.imbalance))
             measured = evaluate(model, recipe.settings_for(model), fold, seed, recipe.threshold)
-            result.rows.append(
-                sizes | measured | {"imbalance": recipe.imbalance, "threshold": recipe.threshold}
-            )
+            scores.append(sizes | measured | {"imbalance": recipe.imbalance, "threshold": recipe.threshold})
         except Exception as error:
-            result.errors[model.name] = error_text(error)
-    return result
+            faults.append((model.name, True, error_text(error)))
+    faults += [(name, False, report) for name, reports in failed_trials.items() for report in reports]
+    return {
+        "scores": pd.DataFrame(scores),
+        "faults": pd.DataFrame(faults, columns=["model", "is_fatal", "text"]).astype({"is_fatal": bool}),
+        "inner": pd.DataFrame({"n_test": [len(held_out) for _, held_out in inner_rows]}),
+    }
 
 
-def _failure_notes(name: str, results: Sequence[_SplitResult], trials: int) -> list[str]:
-    if errors := [result.errors[name] for result in results if name in result.errors]:
-        return [f"{name} was left out: it failed in {len(errors)} of {len(results)} splits, with {errors[0]}"]
-    if failed := [report for result in results for report in result.failed_trials.get(name, [])]:
-        return [trials_note(name, failed, trials * len(results))]
-    return []
+def _failure_notes(name: str, faults: pd.DataFrame, n_splits: int, trials: int) -> list[str]:
+    own = faults[faults["model"] == name]
+    if errors := own.loc[own["is_fatal"], "text"].tolist():
+        return [f"{name} was left out: it failed in {len(errors)} of {n_splits} splits, with {errors[0]}"]
+    return [trials_note(name, own["text"].tolist(), trials * n_splits)] if len(own) else []
 
 
 def trials_note(name: str, failures: Sequence[str], trials: int) -> str:

@@ -8,6 +8,7 @@ import pickle
 import sys
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
@@ -49,13 +50,27 @@ def run_stored(
     DataFrame, or dict of DataFrame
         The rows of all tasks, in their order.
     """
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for label, tables in zip(tasks, resume(name, function, tasks)[0], strict=True):
+        values = label if isinstance(label, tuple) else (label,)
+        for title, table in tables.items():
+            parts.setdefault(title, []).append(_labelled(table, by, values) if by else table)
+    joined = {title: pd.concat(tables, ignore_index=True) for title, tables in parts.items()}
+    return cast(Result, joined[_ONLY] if list(joined) == [_ONLY] else joined)
+
+
+def resume(
+    name: str, function: Callable[..., Any], tasks: Mapping[Any, tuple[Any, ...]], root: Path | None = None
+) -> tuple[list[store.Tables], int]:
+    """Do as `run_stored`, in the folder `root` if given. Return each task's tables, and how many it held."""
     keys = {label: _key(function, task) for label, task in tasks.items()}
-    missing = [label for label, key in keys.items() if key is None or not store.holds(name, key)]
+    missing = [label for label, key in keys.items() if key is None or not store.holds(name, key, root=root)]
     fresh: dict[Hashable, store.Tables] = {}
 
     def tables_of(label: Hashable, spent: float = 0.0) -> store.Tables:
-        key = keys[label]
-        return fresh[label] if key is None else store.cached(name, key, lambda: fresh.pop(label), spent=spent)
+        if (key := keys[label]) is None:
+            return fresh[label]
+        return store.cached(name, key, lambda: fresh.pop(label), spent=spent, root=root)
 
     def keep(position: int, timed: tuple[store.Tables, float]) -> None:
         fresh[missing[position]], seconds = timed
@@ -63,13 +78,7 @@ def run_stored(
 
     if missing:
         run_tasks(_named_on_failure, [(name, label, function, tasks[label]) for label in missing], keep)
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for label in tasks:
-        values = label if isinstance(label, tuple) else (label,)
-        for title, table in tables_of(label).items():
-            parts.setdefault(title, []).append(_labelled(table, by, values) if by else table)
-    joined = {title: pd.concat(tables, ignore_index=True) for title, tables in parts.items()}
-    return cast(Result, joined[_ONLY] if list(joined) == [_ONLY] else joined)
+    return [tables_of(label) for label in tasks], len(tasks) - len(missing)
 
 
 def _labelled(table: pd.DataFrame, by: Sequence[str], values: tuple[Any, ...]) -> pd.DataFrame:

@@ -90,6 +90,7 @@ def cached(
     data: Iterable[Any] = (),
     datasets: Iterable[str] = (),
     spent: float = 0.0,
+    root: Path | None = None,
 ) -> Tables:
     """Return the stored tables for this `key`, or compute and store them.
 
@@ -107,6 +108,8 @@ def cached(
         The names of the datasets, for a reader of the manifest. They are no part of the key.
     spent : float
         The seconds that went into the result before this call, if `compute` only hands it over.
+    root : Path, optional
+        A folder to keep it in, apart from the store's own.
 
     Returns
     -------
@@ -114,14 +117,14 @@ def cached(
         The tables as read from disk, so that a first run and a reuse give the same thing.
     """
     identity = _identity(name, parameters, data)
-    target = _folder_of(name, identity)
+    target = _folder_of(name, identity, root)
     if not target.exists():
         start = time.perf_counter() - spent
         tables = compute()
         _write(
             target, tables, {**identity, "datasets": list(datasets), "seconds": time.perf_counter() - start}
         )
-    if page := os.environ.get(PAGE_VARIABLE):
+    if root is None and (page := os.environ.get(PAGE_VARIABLE)):
         uses(page).parent.mkdir(exist_ok=True)
         with uses(page).open("a", encoding="utf-8") as log:
             print(target.name, file=log)
@@ -144,13 +147,15 @@ def seconds_saved(page: str, started: float, others: Iterable[str] = ()) -> floa
     return sum(json.loads(path.read_text(encoding="utf-8"))["seconds"] for path in earlier)
 
 
-def holds(name: str, parameters: Mapping[str, Any], data: Iterable[Any] = ()) -> bool:
+def holds(
+    name: str, parameters: Mapping[str, Any], data: Iterable[Any] = (), root: Path | None = None
+) -> bool:
     """Say whether `cached` would find this result, and so compute nothing."""
-    return _folder_of(name, _identity(name, parameters, data)).exists()
+    return _folder_of(name, _identity(name, parameters, data), root).exists()
 
 
-def _folder_of(name: str, identity: dict[str, Any]) -> Path:
-    return folder() / f"{quote(name, safe='')}-{_digest(identity)[:20]}"
+def _folder_of(name: str, identity: dict[str, Any], root: Path | None) -> Path:
+    return (root or folder()) / f"{quote(name, safe='')}-{_digest(identity)[:20]}"
 
 
 def is_reusable(manifest: Mapping[str, Any]) -> bool:

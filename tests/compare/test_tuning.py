@@ -83,17 +83,17 @@ def test_chance_is_the_better_of_two_dummies(metric, scoring):
 
 
 def test_a_killed_comparison_resumes_and_other_data_does_not(tmp_path, monkeypatch):
-    seeds, run_split = [], protocol._run_split
+    seeds, evaluate = [], protocol.evaluate
 
-    def mortal(*task):
-        seeds.append(task[-1])
+    def mortal(model, settings, fold, seed, threshold):
+        seeds.append(seed)
         if len(seeds) == 3:
             raise KeyboardInterrupt
-        return run_split(*task)
+        return evaluate(model, settings, fold, seed, threshold)
 
     plan = {"budget": Budget(splits=3), "imbalance": "tune", "metric": "mcc"}
     whole = sound_protocol(*RARE, [LOGISTIC], **plan)
-    monkeypatch.setattr(protocol, "_run_split", mortal)
+    monkeypatch.setattr(protocol, "evaluate", mortal)
     with pytest.raises(KeyboardInterrupt):
         sound_protocol(*RARE, [LOGISTIC], **plan, progress=tmp_path)
     resumed = sound_protocol(*RARE, [LOGISTIC], **plan, progress=tmp_path)
@@ -104,6 +104,19 @@ def test_a_killed_comparison_resumes_and_other_data_does_not(tmp_path, monkeypat
     assert not sound_protocol(-RARE[0], RARE[1], [LOGISTIC], **plan, progress=tmp_path).notes
     other = Model("Logistic", LogisticRegression(C=2))
     assert not sound_protocol(*RARE, [other], **plan, progress=tmp_path).notes
+
+
+def test_a_comparison_does_not_resume_from_before_an_edit_to_a_readers_class(tmp_path):
+    class Mine(DummyClassifier):
+        def predict(self, X):
+            return np.zeros(len(X), int)
+
+    def accuracy():
+        return sound_protocol(*RARE, [Model("Mine", Mine())], progress=tmp_path).table().mean().item()
+
+    before = accuracy()
+    Mine.predict = lambda self, X: np.ones(len(X), int)
+    assert accuracy() == pytest.approx(1 - before)
 
 
 def test_copies_join_the_groups_that_they_link_whatever_their_labels():

@@ -7,6 +7,8 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneOut
 
 from svmlab import SVC, SVCCV, SVRCV
+from svmlab.kernels import Kernel, KernelMatrix
+from svmlab.solvers import SMO, Problems, solve_many
 
 Cs = [0.05, 1.0, 50.0]
 
@@ -79,3 +81,11 @@ def test_regression_gives_each_rows_error_and_by_default_their_r2():
         assert_allclose(
             row_scores(search.set_params(scoring=scoring).fit(X, y)), -abs(predictions - y), atol=1e-3
         )
+
+
+@pytest.mark.parametrize("C", [650.0, 740.0, 820.0, 900.0, 1000.0])
+def test_how_rows_are_dealt_to_threads_moves_no_value_though_only_some_need_float64(C):
+    X, y = table(80, 2, 0)
+    matrix, problems = KernelMatrix(Kernel("rbf", 0.05), X), Problems.of_classes(y, np.full(80, C), False)
+    one, seven = (solve_many(SMO(), matrix, problems.holding_out(np.arange(80), n), tol=None) for n in (1, 7))
+    assert_array_equal(one.fits.held_out[0], seven.fits.held_out.sum(axis=0))

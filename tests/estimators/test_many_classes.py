@@ -9,10 +9,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import svm
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import cross_val_score
 
 import svmlab
-from svmlab import SVC
+from svmlab import SVC, SVCCV
 from svmlab.estimators.fitting.pair_results import PairSolutions
 from svmlab.estimators.model import KernelModel
 from svmlab.kernels import Kernel
@@ -183,3 +185,12 @@ def test_nu_pairs_give_scikit_learns_model_and_keep_their_solutions():
         )
     with pytest.raises(ValueError, match=r"nu is infeasible.*here 0\.6"):
         svmlab.NuSVC(nu=0.61).fit(X, y)
+
+
+@pytest.mark.parametrize("multiclass", ["ovo", "dag"])
+def test_a_search_on_many_classes_scores_as_separate_fits_do(multiclass):
+    X, y = make_blobs(240, 6, centers=20, cluster_std=3, random_state=0)
+    Cs, settings = [0.5, 8.0], {"multiclass": multiclass, "tol": 1e-7}
+    apart = [cross_val_score(SVC(C, gamma=0.02, **settings), X, y, cv=3).mean() for C in Cs]
+    together = SVCCV(Cs, [0.02], cv=3, **settings).fit(X, y).cv_results_["mean_test_score"]
+    assert together == pytest.approx(apart)

@@ -9,12 +9,15 @@ import gzip
 import json
 import os
 import pickle
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
+from nbformat.v4 import new_code_cell, new_notebook
 from plain import answers, fitted_attributes, plain
 from scipy.sparse import csr_array
 from sklearn.base import is_regressor
@@ -147,6 +150,25 @@ def write_results(folder):
     claims.write(recorded.groupby("verdict").head(2), folder / "claims.csv")
 
 
+def write_runs(folder):
+    """Keep what `svmlab run` writes for two seeds of a page with a table and a figure."""
+    code = """
+import matplotlib.pyplot as plt, pandas as pd
+from svmlab.figures import page
+page.table(pd.DataFrame({"Accuracy": [0.5 + seed / 4, 0.875]}, ["SVC", "Tree"]), "Scores.", fold="All")
+page.figure(plt.figure(figsize=(0.1, 0.1)), "Nothing.")
+"""
+    cells = [new_code_cell("seed = 0", metadata={"tags": ["parameters"]}), new_code_cell(code)]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "page.ipynb")
+        nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), path)
+        for seed in "01":
+            out = folder.resolve() / "sweep" / f"{seed}.ipynb"
+            command = [sys.executable, "-m", "svmlab", "run", path.name, "-p", "seed", seed, "--out", out]
+            subprocess.run(command, cwd=scratch, check=True)
+
+
 if __name__ == "__main__":
-    for write in (write_models, write_reports, write_results):
+    for write in (write_models, write_reports, write_results, write_runs):
         write(Path(sys.argv[1]))

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmlab._native.simd import compiled_leaf
+from svmlab._native import simd
 from svmlab._native.threads import map_in_threads
 from svmlab.estimators import multiclass as schemes
 from svmlab.estimators.fitting.held_out import Fold, batches, count_parts
+from svmlab.estimators.model.kernel_model import FEWEST_CLASSES_FOR_KNOCKOUT, KernelModel
 from svmlab.kernels import KernelMatrix
-from svmlab.kernels.packed import add_stored_rows
 from svmlab.solvers import SMO, Problems, Solver, solve_many
 from svmlab.solvers.problem_list import CELL, FIRST, LENGTH, Fits
 
@@ -88,11 +88,16 @@ class SharedKernelFits:
 
         The solver must be `SMO`, and the arguments are as for its ``solve_along``.
         """
+        # A pair that stops early watches only its own held-out rows, and with many classes most are others'.
+        knocks_out = signs_only and self.n_classes >= FEWEST_CLASSES_FOR_KNOCKOUT
         for batch in batches(folds, len(Cs) * self.problems.n_cells):
-            problems = self._series(np.array([fold.weights for fold in batch]), Cs, signs_only)
+            weights = np.array([fold.weights for fold in batch])
+            problems = self._series(weights, Cs, signs_only and not knocks_out)
             fits = self._solve(problems, n_threads)
 
             def score(box: int, fits: Fits = fits, batch: list[Fold] = batch) -> np.ndarray:
+                if knocks_out:
+                    return self._winners(fits, box, batch[box].rows)
                 return np.hstack([self._class_scores(v) for _, v in self._values(fits, box, batch[box].rows)])
 
             scores = map_in_threads(score, range(len(batch)), n_threads if problems.pairwise else 1)
@@ -137,7 +142,7 @@ class SharedKernelFits:
 
     def _values(self, fits: Fits, box: int, scored: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield a few rows at a time, with the values of a box's fits there as (problems, Cs, rows)."""
-        problems, bias = self.problems, fits.notes["bias"][box].T[:, :, None]
+        problems, bias = self.problems, fits.notes["bias"][box].T.copy()[:, :, None]
         if not problems.pairwise:
             # Every row is a variable of every problem, even with no weight, and its gradient is y·(Kβ) − 1.
             gradient = (
@@ -145,12 +150,27 @@ class SharedKernelFits:
             )
             yield scored, problems.y.reshape(len(bias), 1, -1)[:, :, scored] * (gradient + 1) + bias
             return
-        together = int(np.clip(_MOST_VALUES // bias.size, 1, _SCORED_TOGETHER))
-        room = np.empty(self.matrix.n, np.intp), np.empty(self.matrix.n)
-        for rows in np.array_split(scored, 1 + len(scored) // together):
-            values, columns = bias.repeat(len(rows), axis=2), np.ascontiguousarray(self.matrix.rows(rows).T)
-            _add_products(columns, problems.points, problems.runs, fits.beta[box], *room, values)
-            yield rows, values
+        n, width = self.matrix.n, simd.whole_vectors(1, np.float64)[1]
+        together = int(np.clip(_MOST_VALUES // bias.size // width * width, width, _SCORED_TOGETHER))
+        terms, room = (problems.points, problems.runs, fits.beta[box]), (np.empty(n, np.intp), np.empty(n))
+        for first in range(0, len(scored), together):
+            rows = scored[first : first + together]
+            columns = np.zeros((n, -(-len(rows) // width) * width))
+            columns[:, : len(rows)] = self.matrix.rows(rows).T
+            values = np.empty((*bias.shape[:2], columns.shape[1]))
+            _evaluate(columns, *terms, bias.ravel(), *room, values)
+            yield rows, values[:, :, : len(rows)]
+
+    def _winners(self, fits: Fits, box: int, scored: np.ndarray) -> np.ndarray:
+        """Return as class scores a 1 for the class that each C's pairs predict, found from a few of them."""
+        n, scores = self.matrix.n, np.zeros((fits.beta.shape[1], len(scored), self.n_classes), np.int8)
+        layout: dict[str, Any] = {"columns": self.problems.points[:n], "n_support": np.bincount(self.codes)}
+        layout |= {"classes": np.arange(self.n_classes), "scheme": self.multiclass}
+        for beta, bias, own in zip(fits.beta[box], fits.notes["bias"][box], scores, strict=True):
+            model = KernelModel(None, np.empty((0, 0)), beta.reshape(-1, n), bias, **layout)
+            for part in np.array_split(np.arange(len(scored)), 1 + len(scored) * n // _MOST_VALUES):
+                own[part, model.best_codes(self.matrix.rows(scored[part]))] = 1
+        return scores
 
     def _class_scores(self, values: np.ndarray) -> np.ndarray:
         """Turn values as (problems, Cs, rows) into ``decision_function``'s scores for each C."""
@@ -171,24 +191,29 @@ def fit_path(
     return SharedKernelFits(matrix, codes, multiclass, solver).path(weights, Cs, scored)
 
 
-@compiled_leaf
-def _add_products(
+@simd.compiled_leaf
+def _evaluate(
     columns: np.ndarray,
     points: np.ndarray,
     runs: np.ndarray,
     beta: np.ndarray,
+    bias: np.ndarray,
     used: np.ndarray,
     weights: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Add ``beta @ columns[points]`` over each problem's variables to its values, skipping zeros."""
+    """Write ``beta @ columns[points] + bias`` over each problem's variables, skipping zeros."""
+    stride = columns.shape[1]
     for output in range(len(values)):
         for fit in range(len(beta)):
-            count = 0
-            for run in runs[output]:
+            count, place = 0, output * len(beta) + fit
+            for part in range(2):
+                run = runs[output, part]
                 for k in range(run[LENGTH]):
-                    used[count], weights[count] = points[run[FIRST] + k], beta[fit, run[CELL] + k]
+                    used[count], weights[count] = stride * points[run[FIRST] + k], beta[fit, run[CELL] + k]
                     count += weights[count] != 0
-            add_stored_rows(
-                columns, used[:count], weights[:count], values[output, fit], np.intp(0), values.shape[2]
-            )
+            for first in range(0, stride, simd.lanes(columns)):
+                total = simd.filled(columns, bias[place])
+                for k in range(count):
+                    total += simd.load(columns, used[k] + first) * weights[k]
+                simd.store(values, place * stride + first, total)

@@ -31,7 +31,7 @@ from svmlab.solvers.ball import Ball
 FORMAT = 2
 
 # From so many classes on, a knockout is quicker than the values of all pairs.
-_FEWEST_CLASSES_FOR_KNOCKOUT = 16
+FEWEST_CLASSES_FOR_KNOCKOUT = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -291,7 +291,7 @@ class KernelModel:
 
         # Both shortcuts may use float32, which is twice as fast. They leave −1 for the few rows in doubt.
         codes, dtype = np.empty(points.shape[0], np.intp), evaluator.quickest_type(points.shape[0])
-        if self.n_support is not None and n_classes >= _FEWEST_CLASSES_FOR_KNOCKOUT and evaluator.has_rows:
+        if self.n_support is not None and n_classes >= FEWEST_CLASSES_FOR_KNOCKOUT and evaluator.has_rows:
             evaluator.evaluate_rows(self._scaled(points), knock_out, dtype, n_threads)
         elif dtype is np.float32 and not by_votes:
             evaluator.evaluate(self._scaled(points), decide, dtype, n_threads)

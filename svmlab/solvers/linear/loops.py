@@ -1,7 +1,8 @@
 """The compiled loops of the linear solver. All sums are in float64, whatever the table holds.
 
 A table is three arrays, as in the CSR format: row i is ``values[starts[i]:starts[i + 1]]``. A dense table has
-None for `columns`, and numba compiles only the branch that applies.
+None for `columns`, and numba compiles only the branch that applies. Positions in a row are unsigned: on short
+rows, the tests for a negative index would take as long as the sums.
 """
 
 from typing import Any
@@ -20,34 +21,24 @@ VARIABLE = np.dtype(
 
 @summing
 def _dot(values: np.ndarray, columns: Any, start: int, stop: int, w: np.ndarray) -> float:
-    total, row = 0.0, values[start:stop]
-    if columns is None:
-        for j in range(len(row)):
-            total += row[j] * w[j]
-    else:
-        at = columns[start:stop]
-        for j in range(len(row)):
-            total += row[j] * w[at[j]]
+    total, first = 0.0, np.uintp(start)
+    for at in range(first, np.uintp(stop)):
+        total += values[at] * w[at - first if columns is None else columns[at]]
     return total
 
 
 @inlined
 def _add(values: np.ndarray, columns: Any, start: int, stop: int, factor: float, w: np.ndarray) -> None:
-    row = values[start:stop]
-    if columns is None:
-        for j in range(len(row)):
-            w[j] += factor * row[j]
-    else:
-        at = columns[start:stop]
-        for j in range(len(row)):
-            w[at[j]] += factor * row[j]
+    first = np.uintp(start)
+    for at in range(first, np.uintp(stop)):
+        w[at - first if columns is None else columns[at]] += factor * values[at]
 
 
 @summing
-def _squared_norm(row: np.ndarray) -> float:
+def _squared_norm(values: np.ndarray, start: int, stop: int) -> float:
     total = 0.0
-    for j in range(len(row)):
-        total += np.float64(row[j]) ** 2
+    for at in range(np.uintp(start), np.uintp(stop)):
+        total += np.float64(values[at]) * values[at]
     return total
 
 
@@ -63,7 +54,7 @@ def _weighted_squares(vector: np.ndarray, weights: np.ndarray) -> float:
 def squared_norms(values: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
     """Write ‖xᵢ‖² for every row."""
     for i in range(len(out)):
-        out[i] = _squared_norm(values[starts[i] : starts[i + 1]])
+        out[i] = _squared_norm(values, starts[i], starts[i + 1])
 
 
 @compiled_leaf
@@ -92,13 +83,12 @@ def add_rows(
     for k in range(len(rows)):
         factor = coef[k]
         if factor != 0:
-            start = starts[rows[k]]
-            row = values[start : starts[rows[k] + 1]]
-            for j in range(len(row)):
-                at = j if columns is None else np.intp(columns[start + j])
-                term, before = factor * row[j] - excess[at], total[at]
+            first = np.uintp(starts[rows[k]])
+            for at in range(first, np.uintp(starts[rows[k] + 1])):
+                j = at - first if columns is None else columns[at]
+                term, before = factor * values[at] - excess[j], total[j]
                 after = before + term
-                total[at], excess[at] = after, (after - before) - term
+                total[j], excess[j] = after, (after - before) - term
 
 
 @compiled_leaf

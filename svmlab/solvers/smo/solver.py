@@ -115,6 +115,9 @@ class SMO:
         for dtype in (np.float32, np.float64) if is_rough else (np.float64,):
             if np.count_nonzero(fits.notes["is_done"]) < fits.notes.size:
                 solve_pass(settings, matrix, problems, fits, dtype, [] if history is None else history)
+            if len(problems.folds) > 1:
+                # If one part of a fit's folds needs float64 all do, or how they were dealt would show.
+                fits.notes["is_done"] = fits.notes["has_folds_done"] = fits.notes["is_done"].all(axis=0)
 
     def solve_along(
         self,

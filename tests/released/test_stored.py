@@ -19,6 +19,7 @@ from sklearn.base import clone
 from svmlab.compare.saved import predict_file
 from svmlab.datasets import read_rows, read_table
 from svmlab.harness import claims, store
+from svmlab.publish import export, gather
 from tests.released.plain import answers, fitted_attributes, plain
 
 HERE = Path(__file__).parent
@@ -133,6 +134,16 @@ def test_results_and_claims_are_read():
     for name, column in claims.read(path)[written.columns].items():
         given = written[name].notna()
         assert column[given].astype(written[name].dtype).tolist() == written[name][given].tolist()
+
+
+@pytest.mark.parametrize("release", MODELS)
+def test_a_folder_of_runs_is_gathered_and_exported(release, tmp_path):
+    means, _ = gather.average([HERE / release / "sweep"], "scores", "seed")
+    assert means.set_index("row")["mean"].to_dict() == {"SVC": 0.625, "Tree": 0.875}
+    export.export(HERE / release / "sweep" / "1.ipynb", tmp_path)
+    assert pd.read_csv(tmp_path / "table-scores.csv")["Accuracy"].tolist() == [0.75, 0.875]
+    # The first release kept its figures only as pictures.
+    assert (tmp_path / "figure-nothing.svg").exists() == (release != "673cede")
 
 
 def test_a_moved_class_is_found_before_svmlab_is_imported():
