@@ -3,8 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 # pip would spend most of its time on bytecode, using one core and compiling the packages' own tests too.
-BYTECODE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib || true
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
+BYTECODE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib svmlab || true
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 .PHONY: book quick full record lab test test-quick lint clean
 
@@ -28,8 +28,8 @@ lab: .venv/lab
 	$(BIN)/jupyter lab notebooks
 
 # The site's tests go last and apart, so that nothing else runs while they build the speed chapter.
-test: test-quick
-	$(PYTEST) -m book --ignore tests/publish/test_site.py
+test: lint
+	$(PYTEST) --ignore tests/publish/test_site.py
 	$(PYTEST) tests/publish/test_site.py
 
 test-quick: lint

@@ -7,6 +7,11 @@ from playwright.sync_api import sync_playwright
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 
+def pytest_collection_modifyitems(items):
+    """The long tests go first, so that short ones are left to keep every worker busy to the end."""
+    items.sort(key=lambda item: item.get_closest_marker("book") is None)
+
+
 @pytest.fixture
 def ctrl_c_is_heard():
     """A shell starts background jobs with SIGINT ignored, and a test that waits for it would never end."""

@@ -22,7 +22,9 @@ print(svmlab.__file__, svmlab.SVC().fit(iris.X, iris.y).score(iris.X, iris.y))
 
 def test_the_installed_wheel_fits_builds_and_compares(tmp_path):
     checkout, environment = own_sources(), tmp_path / "environment"
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # pip writes no bytecode here, so without Python's own each command would compile every library again.
+    left_out = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    variables = {name: value for name, value in os.environ.items() if name not in left_out}
 
     def run(*command, cwd=tmp_path, status=0):
         done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)

@@ -3,6 +3,7 @@
 Figures are kept as text, because their last printed digit sets how closely they can be matched.
 """
 
+from functools import cache
 from importlib.resources import files
 
 import pandas as pd
@@ -78,5 +79,8 @@ def published_settings(dataset: str, method: str) -> dict[str, float]:
             f"The paper gives settings for OCO-PSO and SVC on {', '.join(DATASETS)}; "
             f"got {method!r} on {dataset!r}."
         )
-    row = published_results().loc[(dataset, method)].dropna()
+    row = _results().loc[(dataset, method)].dropna()
     return {name: kind(row[name]) for name, kind in _SETTINGS.items() if name in row}
+
+
+_results = cache(published_results)  # a study asks for settings on every split, and only reads them

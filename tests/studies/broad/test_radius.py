@@ -85,7 +85,7 @@ def test_with_two_classes_the_logdet_svm_is_an_svm_on_whitened_features_at_anoth
     ours = MetricSVC(C=3, method="logdet", tol=1e-9).fit(X, y)
     white = PCA(whiten=True).fit_transform(X) * np.sqrt(len(X) / (len(X) - 1))
     stretch = np.linalg.eigvalsh(np.cov(X @ ours.components_.T, rowvar=False, bias=True)).max()
-    theirs = svm.SVC(C=3 * stretch, kernel="linear", tol=1e-7).fit(white, y)
+    theirs = svm.SVC(C=3 * stretch, kernel="linear", tol=1e-4).fit(white, y)
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(white), atol=1e-2)
 
 
