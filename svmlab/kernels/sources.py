@@ -20,9 +20,9 @@ _LARGEST_FLOAT32_ERROR = 1e-3
 _FEWEST_SPARSE_ENTRIES, _FEWEST_SPARSE_FEATURES, _LARGEST_SPARSE_SHARE = 2**16, 32, 0.2
 
 # Distances come from products (`tiles.expanded`) on tables with this many rows and features, if γ‖x‖² is at
-# most so much on average and for any row.
+# most so much on average and for any row. A standardised category that only one row has gives it n / d.
 _FEWEST_ROWS_TO_EXPAND, _FEWEST_FEATURES_TO_EXPAND = 1_000, 16
-_LARGEST_MEAN_EXPONENT, _LARGEST_EXPONENT = 2.5, 100
+_LARGEST_MEAN_EXPONENT, _LARGEST_EXPONENT = 2.5, 500
 # A row's rounding error is then this multiple of its γ‖x‖² times the usual one, where that is more.
 _ERROR_PER_EXPONENT = 1.25
 

@@ -101,12 +101,12 @@ def test_standardised_indicators_are_held_sparse_but_unscaled_amounts_are_not():
     assert isinstance(KernelMatrix(matrix.kernel, X)._source, DenseRows)
 
 
-@pytest.mark.parametrize("far", [1.0, 8.0])
+@pytest.mark.parametrize(("far", "n_far"), [(1.0, 20), (8.0, 20), (18.0, 3)])
 @pytest.mark.parametrize("d", [16, 200])
-def test_the_rounding_estimate_covers_distances_that_cancel(d, far):
+def test_the_rounding_estimate_covers_distances_that_cancel(d, far, n_far):
     rng = np.random.default_rng(d)
     X, y = rng.normal(size=(1000, d)), np.resize([1.0, -1.0], 1000)
-    X[:20] = far * X[0] + 0.02 * X[20:40]  # near copies far from the centre, of both classes
+    X[:n_far] = far * X[0] + 0.02 * X[20 : 20 + n_far]  # near copies far from the centre, of both classes
     problem = DualProblem.svm(KernelMatrix(Kernel("rbf", 1 / d), X), y, 3.0)
     found = SMO(tol=0.5).solve(problem)
     matrix = problem.matrix

@@ -8,6 +8,7 @@ import pandas as pd
 from svmlab.figures import page
 from svmlab.figures.walk import draw_walks
 from svmlab.studies.oco_pso import why
+from svmlab.studies.oco_pso.figures.tables import titled, titles
 from svmlab.studies.oco_pso.published import published_results
 
 
@@ -17,7 +18,7 @@ def _leads_left(fits: pd.DataFrame, paper: pd.DataFrame) -> pd.Series:
 
 
 def _names(chosen: pd.Series) -> str:
-    return " and ".join(chosen.index[chosen]) or "no set"
+    return " and ".join(titles()[name] for name in chosen.index[chosen]) or "no set"
 
 
 def _chances(fits: pd.DataFrame, paper: pd.DataFrame, model: str) -> tuple[pd.Series, float]:
@@ -34,7 +35,7 @@ def _seeds_needed(fits: pd.DataFrame, paper: pd.DataFrame, model: str) -> pd.Ser
 
 
 def _listed(values: pd.Series, form: str = "{}") -> str:
-    return ", ".join(f"{form.format(value)} on {name}" for name, value in values.items())
+    return ", ".join(f"{form.format(value)} on {titles()[str(name)]}" for name, value in values.items())
 
 
 def show_walk(fits: pd.DataFrame, paper: pd.DataFrame) -> None:
@@ -59,7 +60,7 @@ def show_questions(fits: pd.DataFrame, paper: pd.DataFrame) -> None:
         "Seeds to reach the figure": _seeds_needed(fits, paper, why.PRINTED),
     }
     page.table(
-        pd.DataFrame(table, paper.index.rename("Dataset")),
+        titled(pd.DataFrame(table, paper.index.rename("Dataset"))).rename({"diabetes": "Diabetes"}),
         "OCO-PSO's published lead over SVC. We lack the paper's rows of the first two sets.",
         name="five-questions",
     )
@@ -97,13 +98,16 @@ def _show_details(fits: pd.DataFrame, paper: pd.DataFrame, thresholds: pd.DataFr
     )
     names = list(fits["dataset"].unique())
     counts = published_results()["support_vectors"].xs("OCO-PSO", level="method")[names]
+    printed = pd.DataFrame([counts], pd.MultiIndex.from_tuples([("Published", "")]))
     page.table(
-        pd.concat(
-            [thresholds, pd.DataFrame([counts], pd.MultiIndex.from_tuples([("Published", "")]))]
-        ).rename_axis(thresholds.index.names),
+        titled(pd.concat([thresholds, printed]).rename_axis(thresholds.index.names)),
         "The median count of multipliers above the one threshold that suits all the sets best. We tried "
         "these three solvers, and no other way to read the paper.",
-        formats={"threshold": "{:.2g}", "worst miss": percent, **dict.fromkeys(names, "{:.0f}")},
+        formats={
+            "threshold": "{:.2g}",
+            "worst miss": percent,
+            **{titles()[name]: "{:.0f}" for name in names},
+        },
         name="thresholds",
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from scipy.stats import gmean
 
+from svmlab.compare.words import joined
 from svmlab.figures import page
 from svmlab.harness import claims
 from svmlab.harness.machine import hardware
@@ -224,7 +225,7 @@ def conclude(benchmark: Benchmark, timings: pd.DataFrame, start_up: pd.DataFrame
     for failure in benchmark.failures:
         page.say(f"**Missing from this page:** {page.text(failure)}")
     rows, worst = summary.headlines(timings), timings.loc[timings["speed-up"].idxmin()]
-    gains = ", ".join(f"{_times(gain)} for {_NOUNS[work]}" for work, gain in rows["speed-up"].items())
+    gains = joined(f"{_times(gain)} for {_NOUNS[work]}" for work, gain in rows["speed-up"].items())
     slower, least = (timings["speed-up"] < 1).sum(), worst["speed-up"]
     at_worst = (
         f"takes {_times(1 / least)} times as long" if least < 1 else f"is {_times(least)} times as fast"
@@ -247,5 +248,5 @@ def conclude(benchmark: Benchmark, timings: pd.DataFrame, start_up: pd.DataFrame
         lines.append(f"| {work} | {_times(gain)} | {_times(least)} ({case}) | {peer} |")
     notes = [f"Geometric means on {hardware()}.", compiling]
     if len(leads := summary.accuracy_leads(timings)):
-        notes.append(f"Linear fits lead the peer's accuracy by {_signed_range(leads)} points.")
+        notes.append(f"A linear fit's accuracy is {_signed_range(leads)} points from the peer's.")
     page.finding("speed", "\n".join([*lines, "", " ".join(notes)]))
