@@ -14,8 +14,9 @@ from svmlab.kernels import MAX_DENSE_ROWS, Expansion, KernelMatrix
 
 # A vector with less than this share of its squared length outside the span would add mostly rounding error.
 _IN_SPAN = 1e-10
-# A class's free vectors all lie on its margin, so their first gains tie. The earliest wins, and not rounding.
-_TIED = 1e-7
+# Of gains that tie the earliest wins, and not rounding. A class's free vectors all lie on its margin, so the
+# first gains tie, but only to within the solver's tolerance.
+_TIED_AT_FIRST, _TIED = 1e-2, 1e-7
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def reduction_path(
             break
         if priority is None:
             gains = (missed[candidates] ** 2).sum(axis=1) / outside[candidates]
-            chosen = candidates[np.argmax(gains >= (1 - _TIED) * gains.max())]
+            chosen = candidates[np.argmax(gains >= (1 - (_TIED if m else _TIED_AT_FIRST)) * gains.max())]
         else:
             chosen = candidates[np.argmax(priority[candidates])]
         length = np.sqrt(outside[chosen])

@@ -9,9 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import svm
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
+from sklearn.utils import shuffle
 
 import svmlab
 from svmlab import SVC, SVCCV
@@ -194,3 +195,10 @@ def test_a_search_on_many_classes_scores_as_separate_fits_do(multiclass):
     apart = [cross_val_score(SVC(C, gamma=0.02, **settings), X, y, cv=3).mean() for C in Cs]
     together = SVCCV(Cs, [0.02], cv=3, **settings).fit(X, y).cv_results_["mean_test_score"]
     assert together == pytest.approx(apart)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_last_bit_of_the_kernel_does_not_choose_among_optimal_multipliers(seed):
+    X, y = shuffle(*load_iris(return_X_y=True), random_state=seed)
+    given = SVC(kernel="precomputed").fit(X @ X.T, y)
+    assert_allclose(SVC(kernel="linear").fit(X, y).dual_coef_, given.dual_coef_, atol=1e-6)

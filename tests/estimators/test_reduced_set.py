@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from sklearn import svm
-from sklearn.datasets import load_iris, make_moons
+from sklearn.datasets import load_iris, make_classification, make_moons
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -120,3 +120,11 @@ def test_what_cannot_be_compressed_is_refused():
         ReducedSetClassifier(SVC(kernel="sigmoid")).fit(X, y)
     with pytest.raises(ValueError, match="max_vectors"):
         ReducedSetClassifier(SVC(), max_vectors=0).fit(X, y)
+
+
+def test_the_solvers_tolerance_seldom_decides_the_first_vector():
+    def first_vector(X, y, tol):
+        return ReducedSetClassifier(SVC(gamma=0.2, tol=tol), max_vectors=1).fit(X, y).model_.vectors.tolist()
+
+    tables = (make_classification(120, 5, random_state=seed) for seed in range(20))
+    assert sum(first_vector(*table, 1e-3) != first_vector(*table, 1e-6) for table in tables) <= 2

@@ -26,6 +26,10 @@ _WORK_PER_ENTRY_USED = 8
 # A step that takes this share of a row's room takes it all. A row left free by rounding would fix the bias.
 _ALL_ROOM = 1 - 1e-12
 
+# A step leaves its two scores equal, and rounding would decide which rises next. So the second is ranked
+# lower by this share of their old difference, and matrices that differ in the last bit take the same steps.
+_HANDICAP = 1e-8
+
 _STEPS_PER_EXTRAPOLATION = 32
 # An extrapolation goes at most this many times the distance between its two points.
 _LARGEST_MULTIPLE = 1e3
@@ -119,6 +123,7 @@ def _step(active: _Active, i: int, j: int, kernel_ij: float) -> float:
     beta[j] = active.low[j] if step >= _ALL_ROOM * room_j else beta[j] - step
     _mark_bounds(active, i)
     _mark_bounds(active, j)
+    active.cannot_rise[j] += _HANDICAP * step * curvature
     return step
 
 
