@@ -23,6 +23,8 @@ Versions = Sequence[Version]
 """One version of the swarm on each of several datasets."""
 
 _ACCURACY_TOLERANCE = claims.TOLERANCES["accuracy"][0]
+# About the standard error of a power that is fitted to four sizes. Within it, SMO's rounding would decide.
+_POWER_TOLERANCE = 0.1
 _NEARLY = 0.01
 
 
@@ -129,7 +131,7 @@ def _is_scalable(version: Version, grown: pd.DataFrame) -> _Outcome:
         f"accuracy of {ours['accuracy']:.3f} against {exact['accuracy']:.3f}."
     )
     as_accurate = ours["accuracy"] >= exact["accuracy"] - _ACCURACY_TOLERANCE
-    return _Outcome(ours["power"] <= exact["power"] and as_accurate, ours["power"], note)
+    return _Outcome(ours["power"] <= exact["power"] + _POWER_TOLERANCE and as_accurate, ours["power"], note)
 
 
 def _matches(version: Version, model: str, rival: str) -> _Outcome:

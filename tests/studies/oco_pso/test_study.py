@@ -158,7 +158,7 @@ def rigged_claims(study, good_under):
 
     readings = study.readings | {name: rigged(study.readings[name]) for name in ("seeds", "splits", "rivals")}
     fits = [
-        (PRINTED, name, rows, rows ** (1 if good_under(name) else 3), 0.9)
+        (PRINTED, name, rows, rows ** (2.05 if good_under(name) else 2.2), 0.9)
         for name in readings["seeds"]["reading"].unique()
         for rows in (10, 100)
     ] + [("SMO", "", rows, rows**2, 0.9) for rows in (10, 100)]
