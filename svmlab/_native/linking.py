@@ -62,12 +62,15 @@ class _Lowering(NativeLowering):
 
 class _Lean(Compiler):
     def define_pipelines(self) -> list[PassManager]:
-        (full,), lean = super().define_pipelines(), PassManager("lean")
+        (full,) = super().define_pipelines()
+        if self.state.flags.nrt:
+            return [full]
+        lean = PassManager("lean")
         for step, description in dict(full.passes).items():
             if step.name() in _NEEDED_PASSES:
                 lean.add_pass(_Lowering if step is NativeLowering else step, description)
         lean.finalize()
-        return [full if self.state.flags.nrt else lean]
+        return [lean]
 
 
 class _Linking(JITCodeLibrary):
@@ -85,7 +88,7 @@ class _OptimisedOnce(_Linking):
 
     def _optimize_final_module(self) -> None:
         options = binding.create_pipeline_tuning_options(speed_level=2)
-        # The hot loops are unrolled by hand. Unrolling the rest would double the code, and gain nothing.
+        # The hot loops are unrolled by hand. Unrolling the rest only lengthens the compile.
         options.loop_unrolling = options.slp_vectorization = False
         options.loop_vectorization = options.loop_interleaving = True
         builder = binding.create_pass_builder(self._codegen._tm, options)

@@ -1,5 +1,6 @@
 """Many SVMs on one kernel matrix: every class problem and every C, each fit starting from the last."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -155,7 +156,7 @@ class SharedKernelFits:
         terms, room = (problems.points, problems.runs, fits.beta[box]), (np.empty(n, np.intp), np.empty(n))
         for first in range(0, len(scored), together):
             rows = scored[first : first + together]
-            columns = np.zeros((n, -(-len(rows) // width) * width))
+            columns = np.zeros((n, math.prod(simd.whole_vectors(len(rows), np.float64))))
             columns[:, : len(rows)] = self.matrix.rows(rows).T
             values = np.empty((*bias.shape[:2], columns.shape[1]))
             _evaluate(columns, *terms, bias.ravel(), *room, values)
