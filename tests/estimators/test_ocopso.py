@@ -101,7 +101,8 @@ for variant, seed in [("printed", 0), ("refined", 0), ("printed", 1)]:
 
 @pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_ctrl_c_ends_a_fit_that_would_not():
-    OCOPSOClassifier().fit(X, Y)
+    # OCO's operators are compiled first too: an interrupt that lands in the compiler may be lost.
+    OCOPSOClassifier(max_iter=35, variant="printed").fit(X, Y)
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         OCOPSOClassifier(max_iter=10**9, variant="printed").fit(X, Y)
