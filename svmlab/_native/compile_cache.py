@@ -9,6 +9,7 @@ A file that cannot be read is compiled again, and code that cannot be written st
 import ast
 import hashlib
 import pickle
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -31,6 +32,9 @@ class _Source(NamedTuple):
 # Each file is read once, so that an edit while Python runs cannot put a new key on the code that it loaded.
 _sources: dict[str, _Source] = {}
 
+# Imports stand before this, as the linter demands. Parsing the rest would add a tenth to the import's time.
+_FIRST_DEFINITION = re.compile(rb"\n\n\n(?:def |class |@)")
+
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
@@ -46,7 +50,7 @@ def _file_of(module: str) -> Path | None:
 def _imported(text: bytes, parent: str) -> Iterator[str]:
     """Yield the package's modules that a file in `parent` imports at its top level, as compiled code sees."""
     package = parent.partition(".")[0]
-    for node in ast.parse(text).body:
+    for node in ast.parse(_FIRST_DEFINITION.split(text, maxsplit=1)[0]).body:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names if alias.name.partition(".")[0] == package)
         elif isinstance(node, ast.ImportFrom):

@@ -14,12 +14,16 @@ from collections import Counter
 from typing import Any
 
 from llvmlite import binding
+from llvmlite.ir import InsertValue, IRBuilder
 from numba.core import ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.compiler_machinery import PassManager, register_pass
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
+from numba.core.untyped_passes import IRProcessing
+
+from svmlab._native.scalars import STAND_INS
 
 _NEEDED_PASSES = {
     "translate_bytecode",
@@ -34,6 +38,19 @@ _NEEDED_PASSES = {
 }
 
 
+class _Builder(IRBuilder):
+    """Takes a tuple's field from where it was put. Tuples are taken apart and rebuilt at every call."""
+
+    def extract_value(self, agg: Any, idx: Any, name: str = "") -> Any:
+        path = list(idx) if isinstance(idx, list | tuple) else [idx]
+        while path and isinstance(agg, InsertValue) and len(agg.indices) <= len(path):
+            if path[: len(agg.indices)] == list(agg.indices):
+                agg, path = agg.value, path[len(agg.indices) :]
+            else:
+                agg = agg.aggregate
+        return super().extract_value(agg, path, name) if path else agg
+
+
 class _Lower(Lower):
     """Keeps off the stack what is assigned only at a function's top. Each use would load a whole tuple."""
 
@@ -43,6 +60,10 @@ class _Lower(Lower):
         assigned = [[step.target.name for step in block.find_insts(ir.Assign)] for block in blocks]
         counts = Counter(name for names in assigned for name in names)
         self._fixed = {name: None for name in assigned[0] if counts[name] == 1}
+
+    def setup_function(self, fndesc: Any) -> None:
+        super().setup_function(fndesc)
+        self.builder = _Builder(self.entry_block)
 
     def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
         if name in self._fixed:
@@ -60,6 +81,21 @@ class _Lowering(NativeLowering):
     lowering_class = _Lower
 
 
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _StandIns(FunctionPass):
+    _name = "svmlab_stand_ins"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for step in block.find_insts(ir.Assign):
+                if isinstance(step.value, ir.Global):
+                    step.value.value = STAND_INS.get(step.value.name, step.value.value)
+        return True
+
+
 class _Lean(Compiler):
     def define_pipelines(self) -> list[PassManager]:
         (full,) = super().define_pipelines()
@@ -69,6 +105,7 @@ class _Lean(Compiler):
         for step, description in dict(full.passes).items():
             if step.name() in _NEEDED_PASSES:
                 lean.add_pass(_Lowering if step is NativeLowering else step, description)
+        lean.add_pass_after(_StandIns, IRProcessing)
         lean.finalize()
         return [lean]
 
@@ -126,5 +163,9 @@ class Outermost(_Lean):
         try:
             return super().compile_extra(func)
         finally:
+            if was_enabled and not gc.get_freeze_count():
+                # This makes them all old, or the first collection would walk them after all.
+                gc.freeze()
+                gc.unfreeze()
             if was_enabled:
                 gc.enable()
