@@ -25,7 +25,9 @@ def _choice(beats: Callable[[Any, Any], Any]) -> Any:
 
 @intrinsic
 def _truncated(typing_context: Any, number: Any) -> Any:
-    return types.intp(number), lambda context, builder, _, args: context.cast(builder, *args, number, types.intp)
+    return types.intp(number), lambda context, builder, _, args: context.cast(
+        builder, *args, number, types.intp
+    )
 
 
 #: What stands for each built-in in code that allocates nothing. There `min` and `max` take two numbers.

@@ -1,23 +1,26 @@
-"""Bayesian search for a model's settings, by Optuna's tree-structured Parzen estimator."""
+"""The search for a model's settings, which every study and `svmlab compare` go through."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import optuna
-from optuna.distributions import BaseDistribution
-from sklearn.base import clone
+from sklearn import config_context
 from sklearn.exceptions import FitFailedWarning
 
 from svmlab.compare.evaluation import class_scores, error_text, unconverged_allowed
-from svmlab.compare.folds import Fold
+from svmlab.compare.folds import Fold, Rows
 from svmlab.compare.forest import forest_probabilities, is_plain_forest
 from svmlab.compare.models import Model
+from svmlab.compare.spaces import Space, sized, spread
 from svmlab.estimators.fitting.training import trusting_given_kernels
+from svmlab.estimators.fitting.validation import check_choice
 from svmlab.estimators.ocopso import OCOPSOClassifier
 from svmlab.estimators.svc import SVC
+from svmlab.estimators.svccv import SVCCV
 from svmlab.kernels import Kernel
 from svmlab.stats.scoring import merit
 
@@ -25,7 +28,37 @@ from svmlab.stats.scoring import merit
 _MAX_SHARED_ENTRIES = 50_000_000
 _MAX_RANDOM_TRIALS = 10
 
+Settings = dict[str, Any]
 Outputs = tuple[np.ndarray, np.ndarray | None]
+
+
+def best_of(
+    model: Model,
+    X: np.ndarray,
+    y: np.ndarray,
+    cv: Sequence[Rows],
+    trials: int,
+    seed: int = 0,
+    method: str = "bayesian",
+) -> Any:
+    """Return the unfitted classifier, of `trials` settings in ``model.space``, that is most accurate.
+
+    Parameters
+    ----------
+    model : Model
+        An `SVCCV` with no space searches by itself, and is given `cv`.
+    X, y, cv
+        The training rows, and the pairs of row numbers on which to fit and to score.
+    trials, seed : int
+    method : {"bayesian", "halving"}
+        "bayesian" is Optuna's tree-structured Parzen estimator, and scores each setting on every fold.
+        "halving" lays the same points on every model's space, so that none wins by its search's luck: the
+        middle, and then Halton's sequence. After each fold, the half with most rows right so far goes on.
+    """
+    if isinstance(model.estimator, SVCCV) and not model.space:
+        return model.build({"cv": cv}, seed)
+    folds = [Fold(X[train], y[train], X[test], y[test]) for train, test in cv]
+    return model.build(search(model, folds, trials, method=method, seed=seed), seed)
 
 
 def search(
@@ -33,48 +66,64 @@ def search(
     folds: Sequence[Fold],
     trials: int,
     *,
-    metric: str = "accuracy",
+    method: str = "bayesian",
     seed: int = 0,
-    first: dict[str, Any] | None = None,
-    score: Callable[[dict[str, Any]], float] | None = None,
+    first: Settings | None = None,
+    score: Callable[[Settings], float] | None = None,
     failures: list[str] | None = None,
-) -> dict[str, Any]:
-    """Return the settings in ``model.space`` with the best mean score over `folds`.
+) -> Settings:
+    """Return the settings that `best_of` would choose, or none if there are no folds or nothing to tune.
 
-    Parameters
-    ----------
-    model : Model
-    folds : sequence of Fold
-        With none, or with nothing to tune, the result is empty: the estimator stays as it is.
-    trials : int
-        How many settings `maximise` scores.
-    metric : str
-        A key of `svmlab.stats.METRICS`.
-    seed : int
-        Seeds the sampler and the model.
-    first, failures : optional
-        As for `maximise`.
-    score : callable, optional
-        Scores settings in place of `validation_score`, as a `svmlab.compare.tuning.Tuner` does.
+    The Bayesian search takes `first` and `failures` as `maximise` does, and may have a `score` in place of
+    the accuracy.
     """
+    check_choice("method", method, ("bayesian", "halving"))
     if not model.space or not folds:
         return {}
+    space = sized(model.space, len(folds[0].y_train) + len(folds[0].y_test), folds[0].X_train.shape[1])
+    if method == "halving":
+        return _halve(model, spread(space, trials), folds, seed, failures)
 
-    def objective(settings: dict[str, Any]) -> float:
-        return validation_score(model.build(settings, seed), folds, metric)
+    def accuracy(settings: Settings) -> float:
+        return validation_score(model.build(settings, seed), folds, "accuracy")
 
-    return maximise(score or objective, model.space, trials, seed=seed, first=first, failures=failures)
+    return maximise(score or accuracy, space, trials, seed=seed, first=first, failures=failures)
+
+
+class _Failures:
+    """A trial that raises is passed over, unless all do."""
+
+    def __init__(self) -> None:
+        self.found: list[tuple[Exception, Settings]] = []
+
+    @contextmanager
+    def noted(self, settings: Settings) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.found.append((error, settings))
+
+    def report(self, trials: int, failures: list[str] | None) -> None:
+        if self.found and len(self.found) >= trials:
+            raise self.found[0][0]
+        reports = [f"{own or 'the default settings'} gave {error_text(cause)}" for cause, own in self.found]
+        if failures is not None:
+            failures += reports
+        elif reports:
+            warnings.warn(
+                f"{len(reports)} of {trials} trials failed. First, {reports[0]}", FitFailedWarning, 3
+            )
 
 
 def maximise(
-    objective: Callable[[dict[str, Any]], float],
-    space: Mapping[str, BaseDistribution],
+    objective: Callable[[Settings], float],
+    space: Space,
     trials: int,
     *,
     seed: int = 0,
-    first: dict[str, Any] | None = None,
+    first: Settings | None = None,
     failures: list[str] | None = None,
-) -> dict[str, Any]:
+) -> Settings:
     """Return the best of `trials` settings, the earliest if they tie.
 
     Half of them, and at most ten, are drawn at random from `space` before the sampler starts to model
@@ -83,34 +132,45 @@ def maximise(
     A trial that raises is passed over. Its settings and error are added to `failures`, or else given as a
     `FitFailedWarning`. If every trial raises, so does the search.
     """
-    scored: list[tuple[float, dict[str, Any]]] = []
-    failed: list[tuple[Exception, dict[str, Any]]] = []
+    scored: list[tuple[float, Settings]] = []
+    failed = _Failures()
 
-    def attempt(settings: dict[str, Any]) -> float | None:
-        try:
+    def attempt(settings: Settings) -> float | None:
+        with failed.noted(settings):
             scored.append((objective(settings), settings))
-        except Exception as error:
-            failed.append((error, settings))
-            return None
-        return scored[-1][0]
+            return scored[-1][0]
+        return None
 
     if first is not None:
         attempt(first)
     sampler = optuna.samplers.TPESampler(n_startup_trials=min(_MAX_RANDOM_TRIALS, trials // 2), seed=seed)
     with _quiet_optuna():
         study = optuna.create_study(direction="maximize", sampler=sampler)
-        while len(scored) + len(failed) < trials:
+        while len(scored) + len(failed.found) < trials:
             trial = study.ask(dict(space))
             score = attempt(trial.params)
             study.tell(trial, score, optuna.trial.TrialState.FAIL if score is None else None)
-    if failed and not scored:
-        raise failed[0][0]
-    reports = [f"{settings or 'the default settings'} gave {error_text(cause)}" for cause, settings in failed]
-    if failures is not None:
-        failures += reports
-    elif reports:
-        warnings.warn(f"{len(reports)} of {trials} trials failed. First, {reports[0]}", FitFailedWarning, 2)
+    failed.report(len(scored) + len(failed.found), failures)
     return max(scored, key=lambda entry: entry[0])[1]
+
+
+def _halve(
+    model: Model, candidates: list[Settings], folds: Sequence[Fold], seed: int, failures: list[str] | None
+) -> Settings:
+    built, failed = [model.build(settings, seed) for settings in candidates], _Failures()
+    hits, left = dict.fromkeys(range(len(built)), 0), list(range(len(built)))
+    # These checks outlast many a small fit. The winner's own fit makes them.
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for fold in folds:
+            for k in left if len(left) > 1 else ():
+                with failed.noted(candidates[k]):
+                    so_far = hits.pop(k)
+                    ((predicted, _),) = validation_outputs(built[k], [fold], False, shares_kernel=False)
+                    hits[k] = so_far + np.count_nonzero(predicted == fold.y_test)
+            left = sorted(hits.keys() & left, key=lambda k: (-hits[k], k))[: (len(left) + 1) // 2]
+    failed.report(len(built), failures)
+    # If all that went on have failed since, the best of the rest stands.
+    return candidates[min(left or hits, key=lambda k: (-hits[k], k))]
 
 
 def validation_score(estimator: Any, folds: Sequence[Fold], metric: str) -> float:
@@ -144,7 +204,7 @@ def validation_outputs(
         and estimator.kernel == "rbf"
         and entries <= _MAX_SHARED_ENTRIES
     )
-    fitted = clone(estimator).set_params(kernel="precomputed") if shares else clone(estimator)
+    fitted = deepcopy(estimator).set_params(kernel="precomputed") if shares else deepcopy(estimator)
 
     def outputs(fold: Fold) -> Outputs:
         if is_plain_forest(estimator, fold):

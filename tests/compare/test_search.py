@@ -1,19 +1,24 @@
+import numpy as np
+import pandas as pd
 import pytest
-from optuna.distributions import FloatDistribution, IntDistribution
+from numpy.testing import assert_allclose
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from sklearn import svm
 from sklearn.datasets import load_wine, make_circles
 from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.tree import DecisionTreeClassifier
 
-from svmlab import SVC
+from svmlab import SVC, SVCCV, datasets
 from svmlab.compare import folds as folds_module
 from svmlab.compare.folds import Fold, stratified_rows
 from svmlab.compare.models import SVM_SPACE, Model
-from svmlab.compare.search import maximise, search, validation_score
+from svmlab.compare.search import best_of, maximise, search, validation_score
+from svmlab.compare.spaces import Log, spread
+from svmlab.studies.broad import suite
 
 
 def make_folds(X, y):
@@ -87,3 +92,55 @@ def test_a_search_warns_of_failed_trials_and_raises_if_all_fail():
         assert maximise(objective, {"n": IntDistribution(1, 3)}, 8, first={"n": 0}) == {"n": 3}
     with pytest.raises(ZeroDivisionError):
         maximise(objective, {"n": IntDistribution(2, 6, step=2)}, 3)
+
+
+def test_a_spread_starts_in_the_middle_and_keeps_to_the_space():
+    space = {"C": Log(0.01, 100), "k": IntDistribution(1, 9, step=2)}
+    settings = spread(space | {"kind": CategoricalDistribution(["a", "b", "c"])}, 12)
+    assert settings[0] == {"C": pytest.approx(1), "k": 5, "kind": "b"}
+    assert len(settings) == 12
+    assert {own["k"] for own in settings} == {1, 3, 5, 7, 9}
+    line = sorted(own["C"] for own in spread({"C": FloatDistribution(1, 64, log=True)}, 7))
+    assert_allclose(line, 2.0 ** np.arange(7))
+    assert len(spread({"kind": CategoricalDistribution([1, 2])}, 9)) == 2
+    assert len(spread(space, 1)) == 1
+
+
+@pytest.mark.parametrize("trials", [3, 7, 10])
+def test_a_spread_reaches_both_ends_of_every_range(trials):
+    settings = pd.DataFrame(spread({"C": Log(0.3, 100), "gamma": Log(0.03, 10)}, trials))
+    assert len(settings) == trials
+    assert_allclose(settings.agg(["min", "max"]), [[0.3, 0.03], [100, 10]])
+
+
+def test_tuning_halves_the_field_by_scikit_learns_scores():
+    model = Model("SVM", SVC(tol=1e-7), {"C": Log(30, 9000, "row"), "gamma": Log(0.03, 10, "feature")})
+    for fold in suite.folds(datasets.load("glass"), 3, 1, seed=0):
+        (n, d), settings = fold.X_train.shape, spread(model.space, 7)
+        grid = [{"C": [own["C"] / n], "gamma": [own["gamma"] / d]} for own in settings]
+        search = GridSearchCV(svm.SVC(tol=1e-7, break_ties=True), grid, cv=fold.inner, refit=False)
+        found = pd.DataFrame(search.fit(fold.X_train, fold.y_train).cv_results_).assign(hits=0)
+        for k, kept in enumerate([4, 2, 1]):
+            found["hits"] += (found[f"split{k}_test_score"] * len(fold.inner[k][1])).round()
+            found = found.sort_index().nlargest(kept, "hits")
+        best = best_of(model, fold.X_train, fold.y_train, fold.inner, 7, method="halving")
+        assert {"C": best.C, "gamma": best.gamma} == pytest.approx(found["params"].item())
+    assert (
+        best_of(Model("Grid", SVCCV()), fold.X_train, fold.y_train, fold.inner, 7, method="halving").cv
+        is fold.inner
+    )
+
+
+@pytest.mark.parametrize("method", ["bayesian", "halving"])
+def test_either_method_sizes_a_range_and_passes_over_a_failed_trial(method):
+    X, y = load_wine(return_X_y=True)
+    X, cv = scale(X), stratified_rows(y, 3, seed=0)
+    narrow = Model("SVM", SVC(), {"C": Log(100, 101, "row"), "gamma": Log(1, 1.01, "feature")})
+    best = best_of(narrow, X, y, cv, 3, method=method)
+    assert (best.C, best.gamma) == pytest.approx((100 / 178, 1 / 13), rel=0.011)
+
+    partly = Model("SVM", SVC(), {"kernel": CategoricalDistribution(["no", "such", "rbf"])})
+    with pytest.warns(FitFailedWarning, match="kernel must be one of"):
+        assert best_of(partly, X, y, cv, 12, method=method).kernel == "rbf"
+    with pytest.raises(ValueError, match="kernel must be one of"):
+        best_of(Model("SVM", SVC(kernel="none"), SVM_SPACE), X, y, cv, 3, method=method)

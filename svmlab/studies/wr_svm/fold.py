@@ -17,9 +17,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from svmlab.compare.evaluation import unconverged_allowed
-from svmlab.compare.folds import Fold, stratified_rows
+from svmlab.compare.folds import stratified_rows
 from svmlab.compare.models import Model
-from svmlab.compare.search import search
+from svmlab.compare.search import best_of
 from svmlab.datasets import Dataset
 from svmlab.estimators import multiclass
 from svmlab.estimators.fitting.regularization_path import fit_path
@@ -148,11 +148,10 @@ class _Fold:
 
     def add(self, model: Model) -> None:
         """Search on the SVM's inner folds, with as many trials as its RBF grid has cells, and score."""
-        plan, X, codes = self.plan, self.X_tuning, self.tuning_codes
-        folds = [Fold(X[rows], codes[rows], X[held_out], codes[held_out]) for rows, held_out in self.inner]
+        trials = len(self.plan.rbf_Cs) * len(self.plan.widths)
         with self._timed(OWN, model.name):
-            best = search(model, folds, len(plan.rbf_Cs) * len(plan.widths), seed=plan.seed)
-            predicted = model.build(best, plan.seed).fit(self.X, self.codes).predict(self.X_test)
+            best = best_of(model, self.X_tuning, self.tuning_codes, self.inner, trials, self.plan.seed)
+            predicted = best.fit(self.X, self.codes).predict(self.X_test)
         self._score(OWN, model.name, predicted, chosen=True, converged=True)
 
     def _search(self, kernel: str, Cs: Sequence[float], widths: Sequence[float]) -> tuple[float, float]:

@@ -7,9 +7,9 @@ import numpy as np
 from optuna.distributions import FloatDistribution
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from svmlab.compare.folds import Fold, Rows
+from svmlab.compare.folds import Rows
 from svmlab.compare.models import Model
-from svmlab.compare.search import maximise, search
+from svmlab.compare.search import best_of, maximise
 from svmlab.compare.subsets import Candidate, Space, Trials, cross_validated
 from svmlab.estimators.svc import SVC
 
@@ -63,9 +63,7 @@ class TunedModel(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Search, and refit."""
-        folds = [Fold(X[train], y[train], X[test], y[test]) for train, test in self.cv]
-        best = search(self.model, folds, self.budget, seed=self.seed)
-        self.fitted_: Any = self.model.build(best, self.seed).fit(X, y)
+        self.fitted_: Any = best_of(self.model, X, y, self.cv, self.budget, self.seed).fit(X, y)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:

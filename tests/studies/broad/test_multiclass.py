@@ -14,8 +14,9 @@ from sklearn.preprocessing import scale
 
 from svmlab import SVC
 from svmlab.compare.models import Model
+from svmlab.compare.search import best_of
 from svmlab.datasets.generators import crop_yields
-from svmlab.studies.broad import multiclass, tuning
+from svmlab.studies.broad import multiclass
 from svmlab.studies.broad.figures import multiclass as report
 from svmlab.studies.broad.figures.multiclass import BENCHMARKS, DAG, JOINT, OVA, UNORDERED, YIELD
 
@@ -53,10 +54,15 @@ def test_the_notebook_scores_as_scikit_learn_does_and_takes_a_readers_model(run_
     folds, ova, grid = page["folds"], page["models"][1], {"C": page["Cs"], "gamma": page["gammas"]}
     truth, predicted = np.concatenate([fold.y_test for fold in folds]), []
     for fold in folds:
-        best, rows = tuning.best_of(ova, fold, 4), (fold.X_train, fold.y_train)
+        best, rows = (
+            best_of(ova, fold.X_train, fold.y_train, fold.inner, 4, method="halving"),
+            (fold.X_train, fold.y_train),
+        )
         peer = OneVsRestClassifier(svm.SVC(C=best.C, gamma=best.gamma))
         predicted += peer.fit(*rows).predict(fold.X_test).tolist()
-        wide = tuning.best_of(page["wide"][0], fold, 4).fit(*rows)
+        wide = best_of(page["wide"][0], fold.X_train, fold.y_train, fold.inner, 4, method="halving").fit(
+            *rows
+        )
         search = GridSearchCV(svm.SVC(tol=1e-8, break_ties=True), grid, cv=fold.inner).fit(*rows)
         assert wide.best_score_ == pytest.approx(search.best_score_)
     expected = np.mean(truth == predicted), balanced_accuracy_score(truth, predicted)

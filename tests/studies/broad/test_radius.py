@@ -9,7 +9,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.feature_selection import SelectFpr
 
 from svmlab import MetricSVC, datasets
-from svmlab.studies.broad import radius, suite, tuning
+from svmlab.compare.search import best_of
+from svmlab.studies.broad import radius, suite
 from svmlab.studies.broad.figures import radius as report
 from svmlab.studies.broad.figures.radius import FILTERED, RBF_SVM
 from svmlab.studies.broad.radius import CLEAN, CONDITIONS, FilteredSVC
@@ -110,6 +111,6 @@ def test_the_notebook_scores_chosen_data_and_a_readers_model_and_gives_no_verdic
     assert set(page["rivals"].values()) <= {model.name for model in page["plain"]}
     ours = page["scores"].query("model == @RBF_SVM")["accuracy"]
     for (_, fold), accuracy in zip(page["folds"]["iris"], ours, strict=True):
-        best = tuning.best_of(page["plain"][0], fold, 2)
+        best = best_of(page["plain"][0], fold.X_train, fold.y_train, fold.inner, 2, method="halving")
         theirs = svm.SVC(C=best.C, gamma=best.gamma, break_ties=True).fit(fold.X_train, fold.y_train)
         assert accuracy == pytest.approx(theirs.score(fold.X_test, fold.y_test))

@@ -2,16 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from scipy.stats import wilcoxon
-from sklearn import svm
-from sklearn.model_selection import GridSearchCV
 
-from svmlab import SVC, SVCCV, datasets, stats
-from svmlab.compare.models import Model
-from svmlab.studies.broad import suite, tuning
+from svmlab import datasets, stats
+from svmlab.studies.broad import suite
 from svmlab.studies.broad.figures import judging
-from svmlab.studies.broad.tuning import Log
 
 
 def test_the_full_profile_has_over_30_datasets_and_takes_the_readers(tmp_path):
@@ -44,41 +39,6 @@ def test_folds_are_scaled_by_their_training_rows_and_share_no_row(name):
         parts = [(fold.X_train[a], fold.X_train[b]) for a, b in fold.inner]
         for train, test in [(fold.X_train, fold.X_test), *parts]:
             assert not set(map(bytes, train)) & set(map(bytes, test))
-
-
-def test_candidates_start_in_the_middle_and_keep_to_the_space():
-    space = {"C": Log(0.01, 100), "k": IntDistribution(1, 9, step=2)}
-    settings = tuning.candidates(space | {"kind": CategoricalDistribution(["a", "b", "c"])}, 12)
-    assert settings[0] == {"C": pytest.approx(1), "k": 5, "kind": "b"}
-    assert len(settings) == 12
-    assert {own["k"] for own in settings} == {1, 3, 5, 7, 9}
-    line = sorted(own["C"] for own in tuning.candidates({"C": FloatDistribution(1, 64, log=True)}, 7))
-    assert_allclose(line, 2.0 ** np.arange(7))
-    assert len(tuning.candidates({"kind": CategoricalDistribution([1, 2])}, 9)) == 2
-    assert tuning.candidates({}, 9) == [{}]
-    assert len(tuning.candidates(space, 1)) == 1
-
-
-@pytest.mark.parametrize("trials", [3, 7, 10])
-def test_candidates_reach_both_ends_of_every_range(trials):
-    settings = pd.DataFrame(tuning.candidates({"C": Log(0.3, 100), "gamma": Log(0.03, 10)}, trials))
-    assert len(settings) == trials
-    assert_allclose(settings.agg(["min", "max"]), [[0.3, 0.03], [100, 10]])
-
-
-def test_tuning_halves_the_field_by_scikit_learns_scores():
-    model = Model("SVM", SVC(tol=1e-7), {"C": Log(30, 9000, "row"), "gamma": Log(0.03, 10, "feature")})
-    for fold in suite.folds(datasets.load("glass"), 3, 1, seed=0):
-        (n, d), settings = fold.X_train.shape, tuning.candidates(model.space, 7)
-        grid = [{"C": [own["C"] / n], "gamma": [own["gamma"] / d]} for own in settings]
-        search = GridSearchCV(svm.SVC(tol=1e-7, break_ties=True), grid, cv=fold.inner, refit=False)
-        found = pd.DataFrame(search.fit(fold.X_train, fold.y_train).cv_results_).assign(hits=0)
-        for k, kept in enumerate([4, 2, 1]):
-            found["hits"] += (found[f"split{k}_test_score"] * len(fold.inner[k][1])).round()
-            found = found.sort_index().nlargest(kept, "hits")
-        best = tuning.best_of(model, fold, 7)
-        assert {"C": best.C, "gamma": best.gamma} == found["params"].item()
-    assert tuning.best_of(Model("Grid", SVCCV()), fold, 7).cv is fold.inner
 
 
 @pytest.mark.parametrize(
