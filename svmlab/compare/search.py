@@ -166,7 +166,7 @@ def _halve(
                 with failed.noted(candidates[k]):
                     so_far = hits.pop(k)
                     ((predicted, _),) = validation_outputs(built[k], [fold], False, shares_kernel=False)
-                    hits[k] = so_far + np.count_nonzero(predicted == fold.y_test)
+                    hits[k] = so_far + int(np.sum(predicted == fold.y_test))
             left = sorted(hits.keys() & left, key=lambda k: (-hits[k], k))[: (len(left) + 1) // 2]
     failed.report(len(built), failures)
     # If all that went on have failed since, the best of the rest stands.

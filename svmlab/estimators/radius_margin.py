@@ -13,6 +13,7 @@ from svmlab.estimators import multiclass
 from svmlab.estimators.constant import warn_if_constant
 from svmlab.estimators.fitting import validation
 from svmlab.estimators.fitting.classifier import KernelClassifier
+from svmlab.estimators.fitting.pair_results import Certificates
 from svmlab.estimators.fitting.training import TrainingSet
 from svmlab.estimators.fitting.weights import weighted_classes, without_weightless
 from svmlab.kernels import Kernel, KernelMatrix
@@ -47,7 +48,7 @@ class RadiusMarginSVC(KernelClassifier):
     class_weight : dict, "balanced" or None
         Factors on each class's `sample_weight`, and so on its C and on its share of the bound.
     cache_size : float
-        The most memory for kernel values, in MB. A pair's whole matrix is held if it fits, and otherwise its
+        The most memory for kernel values, in MB. The whole matrix is held if it fits, and otherwise its
         rows are computed on demand.
 
     Attributes
@@ -120,8 +121,8 @@ class RadiusMarginSVC(KernelClassifier):
         self.bound_ = best.bound
         self.history_ = tried
         self.n_iter_, self.n_solves_ = len(tried), 2 * len(tasks) * len(tried)  # type: ignore[assignment]
-        self.solutions_ = [solution for solution, _ in best.machines]
-        self.certificates_ = [certificate for _, certificate in best.machines + best.balls]
+        self.solutions_ = [best.machines.solution(k) for k in range(len(tasks))]
+        self.certificates_ = Certificates(best.machines.certificates) + Certificates(best.balls.certificates)
         scale = np.sqrt(best.settings.weights) if self.feature_weights else None
         alphas, biases = zip(*((found.alpha, found.bias) for found in self.solutions_), strict=True)
         support, coef, self.n_support_ = multiclass.pack_coefficients(

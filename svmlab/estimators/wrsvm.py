@@ -19,7 +19,7 @@ from svmlab.estimators.fitting.weights import (
 from svmlab.estimators.model import KernelModel
 from svmlab.estimators.multiclass import Task
 from svmlab.kernels import KernelMatrix
-from svmlab.solvers import SMO, Certificate, DualProblem, Solution, Solver, solve_certified
+from svmlab.solvers import SMO, Certificate, Problems, Solution, Solver, solve_many
 from svmlab.solvers.ball import CENTERS, Ball, enclosing_ball
 from svmlab.solvers.separability import linearly_separable, solve_hard_margin
 
@@ -220,7 +220,7 @@ class WRSVMClassifier(BallQueries, ModelClassifier):
         hard = np.zeros(len(classes), bool)
         if separable is not None and name == "linear" and self.margin == "auto":
             hard = separable
-        planes = [self._hyperplane(matrix, task, data.weights, hard[k]) for k, task in enumerate(tasks)]
+        planes = self._hyperplanes(matrix, tasks, data.weights, hard)
         balls = class_balls(matrix, codes, counts[rows], self.center, _BALL_TOL_FACTOR * self.tol)
 
         self.separable_ = separable
@@ -248,13 +248,17 @@ class WRSVMClassifier(BallQueries, ModelClassifier):
         validation.check_choice("rule", self.rule, RULES)
         validation.check_choice("margin", self.margin, MARGINS)
 
-    def _hyperplane(
-        self, matrix: KernelMatrix, task: Task, weights: np.ndarray, hard: bool
-    ) -> tuple[Solution, Certificate]:
-        if hard and (solved := solve_hard_margin(matrix.X, task.signs, self.tol)):
-            return solved
-        problem = DualProblem.svm(matrix, task.signs, self.C * weights)
-        return solve_certified(self.solver or SMO(tol=self.tol), problem, tol=self.tol)
+    def _hyperplanes(
+        self, matrix: KernelMatrix, tasks: list[Task], weights: np.ndarray, hard: np.ndarray
+    ) -> list[tuple[Solution, Certificate]]:
+        planes = {
+            k: solve_hard_margin(matrix.X, task.signs, self.tol) for k, task in enumerate(tasks) if hard[k]
+        }
+        if soft := [k for k in range(len(tasks)) if not planes.get(k)]:
+            problems = Problems.of_rows([tasks[k] for k in soft], self.C * weights)
+            solved = solve_many(self.solver or SMO(tol=self.tol), matrix, problems, tol=self.tol)
+            planes |= {k: (solved.solution(j), solved.certificate(j)) for j, k in enumerate(soft)}
+        return [plane for _, plane in sorted(planes.items()) if plane]
 
     @property
     def centers_(self) -> np.ndarray:

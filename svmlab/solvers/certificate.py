@@ -308,7 +308,12 @@ def _best_bias(variables: _Variables, delta: float) -> float:
         return (floor + ceiling) / 2
     flat = 1e-12 * total
     left = _first_past(biases[:n], slopes, min(-flat - slope, total - flat)) if slope < -flat else -np.inf
-    right = _first_past(biases[:n], slopes, flat - slope)
+    # If the slope is flat from there, it stays so up to the next row.
+    right = np.inf
+    for i in range(n):
+        slope += slopes[i] * (biases[i] <= left)
+        right = min(right, biases[i] if biases[i] > left else np.inf)
+    right = left if slope > flat else right
     left, right = min(max(left, floor), ceiling), min(max(right, floor), ceiling)
     if left == -np.inf or right == np.inf:
         return left if left > -np.inf else right if right < np.inf else 0.0

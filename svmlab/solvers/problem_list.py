@@ -3,6 +3,7 @@
 Classes, folds, a series of C and leave-one-out are all such lists. `solve_many` solves them.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ _NO_FOLDS, _ONE_FACTOR = np.empty((0, 0), np.intp), np.ones(1)
 
 
 class Problems(NamedTuple):
-    """Problems whose variables are runs of one table. Make them with `of` or `of_classes`.
+    """Problems whose variables are runs of one table. Make them with `of`, `of_classes` or `of_rows`.
 
     Each is solved in each *box*, a row of `upper`, and there for each of the `factors` on its bounds.
 
@@ -34,7 +35,7 @@ class Problems(NamedTuple):
     n_cells : int
         The length of the answers' tables.
     pairwise : bool
-        Whether the problems are pairs of classes. If not, each has all rows of the kernel matrix, in order.
+        Whether the problems take some of the rows, as pairs of classes do. If not, each has all, in order.
     scale, unit, least_margin : float
         As in `DualProblem`.
     factors : ndarray
@@ -109,6 +110,22 @@ class Problems(NamedTuple):
         check_nu(nu, one, other)
         sums, unit = np.outer(nu * (one + other) / 2, [1, -1]), weight_unit(upper)
         return Problems(*variables, runs, sums, n_cells, pairwise, 1.0, unit, LEAST_MARGIN * unit)
+
+    @staticmethod
+    def of_rows(tasks: Sequence[tuple[np.ndarray, np.ndarray]], upper: np.ndarray) -> "Problems":
+        """Return an SVM for each pair of rows and their signs, with a bound for each row of the matrix.
+
+        The answers' tables hold one problem's variables after another's.
+        """
+        points, y = np.concatenate([rows for rows, _ in tasks]), np.concatenate([signs for _, signs in tasks])
+        sizes, runs = np.array([len(rows) for rows, _ in tasks]), np.zeros((len(tasks), 2, 3), np.intp)
+        if any(len(rows) != len(signs) for rows, signs in tasks) or points.min() < 0 or (abs(y) != 1).any():
+            raise ValueError("Each task must be row numbers from 0, and a sign of +1 or −1 for each.")
+        runs[:, 0, LENGTH], runs[:, 0, FIRST] = sizes, sizes.cumsum() - sizes
+        runs[:, 0, CELL] = runs[:, 0, FIRST]
+        variables = points.astype(np.intp), y.astype(np.float64), np.full(len(y), -1.0), upper[points][None]
+        has_all_rows = all(np.array_equal(rows, np.arange(len(upper))) for rows, _ in tasks)
+        return Problems(*variables, runs, np.zeros((len(tasks), 1)), len(y), not has_all_rows)
 
     def along(self, Cs: np.ndarray) -> "Problems":
         """Return these problems for each of some rising, finite values of C, of which they have the first."""

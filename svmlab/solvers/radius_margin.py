@@ -11,18 +11,22 @@ quadratic terms, and stays 1/C in Σ βᵢK̃ᵢᵢ. If all of a problem's weigh
 as one copy there, or R² could be negative.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.sparse import csr_array, vstack
 
 from svmlab.kernels import Kernel, KernelMatrix
 from svmlab.kernels.family import SEARCH_CACHE_SIZE
-from svmlab.solvers import SMO, Certificate, DualProblem, Solution, solve_certified
+from svmlab.solvers import SMO, Problems, solve_many
+from svmlab.solvers.solve import Solved
 
 # How far descent may take C and γ from their start, and an unscaled weight from 1.
 _LARGEST_FACTOR = 1e4
+
+# The gradient takes so many kernel values at a time, or so many for each MB of a small cache.
+_MOST_VALUES, _VALUES_PER_MB = 2**20, 2**14
 
 
 class Settings(NamedTuple):
@@ -34,7 +38,7 @@ class Settings(NamedTuple):
 
 
 class Evaluation(NamedTuple):
-    """The bound at one setting, and each two-class problem's SVM and ball with their certificates.
+    """The bound at one setting, and the two-class problems' SVMs and balls.
 
     The gradient is that of log(bound), with respect to log C, log γ and then each weight.
     """
@@ -42,8 +46,8 @@ class Evaluation(NamedTuple):
     settings: Settings
     bound: float
     gradient: np.ndarray
-    machines: list[tuple[Solution, Certificate]]
-    balls: list[tuple[Solution, Certificate]]
+    machines: Solved
+    balls: Solved
 
 
 class Descent(NamedTuple):
@@ -82,70 +86,65 @@ class RadiusMarginBound:
         sample_weight: np.ndarray | None = None,
         cache_size: float = SEARCH_CACHE_SIZE,
     ) -> None:
-        self.X, self.tasks, self.kernel, self.tol, self.cache_size = X, tasks, kernel, tol, cache_size
+        self.X, self.kernel, self.tol, self.cache_size = X, kernel, tol, cache_size
         self.counts = np.ones(len(X)) if sample_weight is None else sample_weight
-        self._starts: list[tuple[np.ndarray | None, ...]] = [(None, None)] * len(tasks)
+        self._machines = Problems.of_rows(tasks, np.full(len(X), np.inf))
+        self._edges = np.r_[0, self._machines.sizes.cumsum()]
+        self._copies = np.array([min(1.0, self.counts[rows].max()) for rows, _ in tasks])
+        self._starts: list[np.ndarray | None] = [None, None]
 
     def __call__(self, settings: Settings) -> Evaluation:
         """Solve an SVM and a ball for each problem."""
         C, gamma, weights = settings
-        product, gradient, machines, balls = 0.0, np.zeros(2 + len(weights)), [], []
-        for position, (rows, signs) in enumerate(self.tasks):
-            X, counts = self.X[rows], self.counts[rows]
-            matrix, lengths, times = self._ridged(X * np.sqrt(weights), gamma, 1 / (counts * C))
-            copy_C = C * min(1.0, counts.max())
-            problems = (
-                DualProblem.svm(matrix, signs, np.inf),
-                DualProblem(matrix, 1.0, -(lengths + 1 / copy_C), 1.0, delta=1.0, scale=2.0),
-            )
-            machine, ball = (
-                solve_certified(SMO(self.tol, cache_size=self.cache_size), problem, start, self.tol)
-                for problem, start in zip(problems, self._starts[position], strict=True)
-            )
-            alpha, beta = self._starts[position] = machine[0].alpha, ball[0].alpha
-            squared_norm, squared_radius = 2 * machine[1].dual_objective, ball[1].dual_objective
+        svms, kernel, scaled = self._machines, Kernel(self.kernel, gamma), self.X * np.sqrt(weights)
+        matrix, ones = self._ridged(kernel, scaled, 1 / (self.counts * C)), np.ones(svms.n_cells)
+        lengths = kernel.diagonal(scaled)[svms.points] + (1 / (C * self._copies)).repeat(svms.sizes)
+        enclosing = svms._replace(y=ones, p=-lengths, upper=ones[None], sums=svms.sums + 1, scale=2.0)
+        machines, balls = (
+            solve_many(SMO(self.tol, cache_size=self.cache_size), matrix, problems, start, self.tol)
+            for problems, start in zip((svms, enclosing), self._starts, strict=True)
+        )
+        self._starts = [machines.fits.beta[0, 0], balls.fits.beta[0, 0]]
+        alpha_y, beta = (
+            csr_array((c, svms.points, self._edges), (len(svms.runs), matrix.n)) for c in self._starts
+        )
+        norms, radii = 2 * machines.certificates["dual_objective"], balls.certificates["dual_objective"]
 
-            # Neither w nor R depends on the origin, and the gradient loses fewer digits near it.
-            X = X - X.mean(axis=0)
-            d_norm = -self._quadratic_gradient(alpha * signs, X, times, counts, settings)
-            d_radius = self._diagonal_gradient(beta, X, copy_C) - self._quadratic_gradient(
-                beta, X, times, counts, settings
-            )
-            product += squared_radius * squared_norm
-            gradient += squared_radius * d_norm + squared_norm * d_radius
-            machines.append(machine)
-            balls.append(ball)
-        return Evaluation(settings, 4 * product, gradient / product, machines, balls)
+        # Neither w nor R depends on the origin, and the gradient loses fewer digits near it.
+        X = self.X - self.X.mean(axis=0)
+        on_diagonal = (norms @ beta) @ X**2 if self.kernel == "linear" else np.zeros(len(weights))
+        gradient = np.r_[-norms @ (1 / (C * self._copies)), 0.0, on_diagonal]
+        gradient -= self._quadratic_gradient(
+            vstack([alpha_y, beta]), np.r_[radii, norms], X, matrix, settings
+        )
+        return Evaluation(settings, 4 * radii @ norms, gradient / (radii @ norms), machines, balls)
 
-    def _ridged(
-        self, X: np.ndarray, gamma: float, ridge: np.ndarray
-    ) -> tuple[KernelMatrix, np.ndarray, Callable]:
-        """Return K̃, the diagonal of K, and the quickest function that multiplies by K̃."""
-        kernel = Kernel(self.kernel, gamma)
-        # Computing the matrix takes a padded copy, and the last problem's is still held.
+    def _ridged(self, kernel: Kernel, X: np.ndarray, ridge: np.ndarray) -> KernelMatrix:
+        """Return K̃."""
+        # Computing the matrix takes a padded copy, and the solver copies a pair's part of it.
         if 3 * X.itemsize * len(X) ** 2 > self.cache_size * 2**20:
-            matrix = KernelMatrix(kernel, X).with_ridge(ridge)
-            return matrix, kernel.diagonal(X), matrix.dot
+            return KernelMatrix(kernel, X).with_ridge(ridge)
         K = kernel(X)
-        lengths = K.diagonal().copy()
         K[np.diag_indices_from(K)] += ridge
-        return KernelMatrix.precomputed(K, positive_semidefinite=True), lengths, K.dot
+        return KernelMatrix.precomputed(K, positive_semidefinite=True)
 
     def _quadratic_gradient(
-        self, c: np.ndarray, X: np.ndarray, times: Callable, counts: np.ndarray, at: Settings
+        self, c: csr_array, shares: np.ndarray, X: np.ndarray, matrix: KernelMatrix, at: Settings
     ) -> np.ndarray:
-        """The gradient of cᵀK̃c with c held fixed."""
-        ridge = c @ (c / counts) / at.C
+        """The gradient of Σₘ sharesₘ · cₘᵀK̃cₘ, with the rows cₘ held fixed."""
+        own = shares @ c.power(2)
+        ridge = own @ (1 / self.counts) / at.C
         if self.kernel == "linear":
-            return np.r_[-ridge, 0.0, (c @ X) ** 2]
-        # Σᵢⱼ cᵢcⱼKᵢⱼ(xᵢₖ − xⱼₖ)² for each k, expanded so that no second n × n table is needed.
-        weighted = c[:, None] * X
-        spread = 2 * (times(c) @ (weighted * X) - (weighted * times(weighted)).sum(axis=0))
+            return np.r_[-ridge, 0.0, shares @ (c @ X) ** 2]
+        # With P = Σₘ sharesₘ · cₘcₘᵀ, this is Σᵢⱼ PᵢⱼKᵢⱼ(xᵢₖ − xⱼₖ)² for each k, over the rows that count.
+        used, spread = np.flatnonzero(own), np.zeros(X.shape[1])
+        by_row, X = c.T.tocsr()[used], X[used]
+        together = max(1, int(min(_MOST_VALUES, _VALUES_PER_MB * self.cache_size)) // max(c.shape))
+        for first in range(0, len(used), together):
+            part = slice(first, first + together)
+            terms = (by_row @ (by_row[part].toarray() * shares).T).T * matrix.block(used[part], used)
+            spread += 2 * (terms.sum(axis=1) @ X[part] ** 2 - (X[part] * (terms @ X)).sum(axis=0))
         return np.r_[-ridge, -at.gamma * spread @ at.weights, -at.gamma * spread]
-
-    def _diagonal_gradient(self, beta: np.ndarray, X: np.ndarray, C: float) -> np.ndarray:
-        """The gradient of Σ βᵢK̃ᵢᵢ with β held fixed."""
-        return np.r_[-1 / C, 0.0, beta @ X**2 if self.kernel == "linear" else np.zeros(X.shape[1])]
 
 
 def descend(

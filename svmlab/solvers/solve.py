@@ -45,6 +45,10 @@ class Solved(NamedTuple):
             alpha, fits.gradient[0, 0][cells], float(note["bias"]), history, int(note["n_iter"]), rho
         )
 
+    def certificate(self, k: int) -> Certificate:
+        """Return that fit's certificate."""
+        return Certificate(*self.certificates.item(k))
+
 
 def solve_many(
     solver: Solver,
@@ -194,7 +198,7 @@ def solve_certified(
         )
     if _takes_lists(solver):
         solved = solve_many(solver, problem.matrix, Problems.of(problem), problem.signed_start(start), tol)
-        return solved.solution(0), Certificate(*solved.certificates.item(0))
+        return solved.solution(0), solved.certificate(0)
     found = solver.solve(problem, start)
     alpha, gradient = returned_alpha(solver, problem, found), getattr(found, "gradient", None)
     if (

@@ -11,7 +11,7 @@ from svmlab.estimators.fitting import solving, validation
 from svmlab.estimators.fitting.fitted import ModelEstimator, from_model, table_from_model
 from svmlab.estimators.fitting.weights import check_sample_weight
 from svmlab.kernels import KernelMatrix
-from svmlab.solvers import Certificate, DualProblem, Problems
+from svmlab.solvers import DualProblem, Problems
 
 
 class SingleProblemEstimator(ModelEstimator):
@@ -47,7 +47,7 @@ class SingleProblemEstimator(ModelEstimator):
         solution, coef = solved.solution(0), solved.fits.beta.reshape(-1, len(data.rows)).sum(axis=0)
         support = np.flatnonzero(coef)
         self.model_, self.support_ = data.model_on(support, coef[None, support], [solution.bias])
-        self.solutions_, self.certificates_ = [solution], [Certificate(*solved.certificates.item(0))]
+        self.solutions_, self.certificates_ = [solution], [solved.certificate(0)]
         self.n_iter_ = int(solution.n_iter or 0)
         validation.warn_if_unconverged(self.certificates_, self.tol)
         return self

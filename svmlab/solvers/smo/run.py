@@ -9,7 +9,7 @@ import numpy as np
 
 from svmlab._native import simd
 from svmlab._native.scratch import new_arena
-from svmlab._native.threads import map_in_threads, stop_if_abandoned
+from svmlab._native.threads import map_in_threads, stop_if_abandoned, thread_count
 from svmlab.kernels import KernelMatrix, cache, packed, parallel, tiles
 from svmlab.kernels.whole import whole_matrix
 from svmlab.solvers.problem import DualProblem
@@ -26,13 +26,15 @@ _MAX_ACTIVE = 1024
 # so many points: for one fit, and for a series of fits.
 _MOST_WORK_FOR_WHOLE, _MOST_WHOLE, _MOST_WHOLE_FOR_SERIES = 1e7, 128, 1024
 
-# Pairs of classes share all rows' matrix if an entry costs the second figure or more, and they have up to the
-# first figure of points, and one more for each multiply-add in an entry.
-_MOST_POINTS_TO_SHARE, _LEAST_ENTRY_WORK_TO_SHARE = 768, 64
+# From so many multiply-adds for an entry, the whole matrix may pay: it costs as much as half of its rows.
+_LEAST_ENTRY_WORK_FOR_WHOLE = 64
 
-# Other problems have it computed, for the price of half of its rows, if an entry costs so much, they
-# have so many points, and a rough fit to one in so many of those has this share of support vectors.
-_LEAST_ENTRY_WORK_FOR_SAMPLE, _FEWEST_POINTS_FOR_SAMPLE = 128, 512
+# Pairs of classes then share it if they have up to so many points, and one more for each multiply-add.
+_MOST_POINTS_TO_SHARE = 768
+
+# Other problems have it if their points lie between these figures. With more, they have it if an entry costs
+# twice as much, and a rough fit to one in so many points has this share of support vectors.
+_FEWEST_POINTS_FOR_WHOLE, _MOST_POINTS_WITHOUT_SAMPLE = 320, 1500
 _POINTS_PER_SAMPLED, _SAMPLE_TOLERANCE, _LEAST_SUPPORT_SHARE = 11, 0.1, 0.85
 
 # Jobs are shared among threads once they have so many variables in all.
@@ -52,7 +54,7 @@ class Settings(NamedTuple):
     tol: float
     max_steps: int
     max_bytes: float
-    n_threads: int
+    n_jobs: int | None  # as given, or for a `Run` its number of threads
     record_every: int
     on_progress: Callable[[int, float], object] | None
 
@@ -66,7 +68,13 @@ def solve_pass(
     """Work on each job that is not done, of which there must be one, with kernel rows of this type."""
     jobs = (fits.notes["is_done"][:, -1].T.ravel() == 0).nonzero()[0]
     (source, index), sizes = matrix.packed(dtype), problems.sizes[jobs // len(problems.upper)]
-    n_threads, largest = settings.n_threads, max(sizes.tolist())
+    n_fits, largest = len(problems.factors) + 4 * len(problems.folds), max(sizes.tolist())
+    has_many = n_fits * sum(sizes.tolist()) >= _FEWEST_VARIABLES_FOR_THREADS
+    # Even counting the cores would take a good part of a small fit's time.
+    is_small = (
+        not has_many and largest**2 * (source.entry_work + tiles.FINISH_WORK) <= 2 * _MOST_WORK_FOR_WHOLE
+    )
+    n_threads = 1 if is_small else int(thread_count(settings.n_jobs))
     has_room = len(index) ** 2 * np.dtype(dtype).itemsize <= settings.max_bytes - _MAX_ACTIVE**2 * 8
     if has_room and (
         _pays_to_share(source, sizes, matrix.n)
@@ -80,8 +88,7 @@ def solve_pass(
     # the memory there are, and no more threads than that take jobs. Any others help with their products.
     copies, is_stored = matrix.n // matrix.n_points, source.formula[tiles.CODE] == tiles.STORED
     n_shares = _count_shares(settings.max_bytes, source, dtype, largest // copies, len(jobs))
-    n_fits = len(problems.factors) + 4 * len(problems.folds)
-    at_once = min(n_threads, n_shares) if n_fits * sizes.sum() >= _FEWEST_VARIABLES_FOR_THREADS else 1
+    at_once = min(n_threads, n_shares) if has_many else 1
     if is_stored and problems.pairwise:
         # Each thread holds a copy of its problem's part of the matrix.
         at_once = min(at_once, int(max(matrix.n**2, settings.max_bytes / 8)) // largest**2)
@@ -93,7 +100,7 @@ def solve_pass(
         # Helpers cannot read a matrix that is stored whole in a part of the cache.
         has_help = size == largest or (size > copies * _MOST_WHOLE_FOR_SERIES and not is_stored)
         own = settings._replace(
-            n_threads=n_threads // at_once if has_help else 1, max_bytes=settings.max_bytes / n_shares
+            n_jobs=n_threads // at_once if has_help else 1, max_bytes=settings.max_bytes / n_shares
         )
         narrows_at = narrowing.STEPS_PER_POINT * size // copies if size >= fewest_to_narrow else -1
         Run(own, matrix, problems, source, dtype, largest).drive(fits, terms, queue, history, narrows_at)
@@ -114,7 +121,7 @@ def _count_shares(max_bytes: float, source: packed.Packed, dtype: type, n_points
 
 def _pays_to_share(source: packed.Packed, sizes: np.ndarray, n: int) -> bool:
     """Say whether to compute the matrix of all n rows once. A class's own block then serves all its pairs."""
-    is_dear = source.entry_work >= _LEAST_ENTRY_WORK_TO_SHARE or not isinstance(source, packed.DensePoints)
+    is_dear = source.entry_work >= _LEAST_ENTRY_WORK_FOR_WHOLE or not isinstance(source, packed.DensePoints)
     are_small = sizes.max() <= _MOST_POINTS_TO_SHARE + source.entry_work
     return bool(is_dear and are_small and len(sizes) >= 3 and sizes @ sizes >= n * n)
 
@@ -127,9 +134,13 @@ def _needs_most_rows(
     source: packed.Packed,
     dtype: type,
 ) -> bool:
-    """Say whether dear rows are best computed all at once, by whether a sample's fit has need of its own."""
-    is_dear = source.entry_work >= _LEAST_ENTRY_WORK_FOR_SAMPLE and source.formula[tiles.CODE] != tiles.LINEAR
-    if not is_dear or matrix.n_points < _FEWEST_POINTS_FOR_SAMPLE or settings.record_every or fits.beta.any():
+    """Say whether dear rows are best computed all at once."""
+    dearness = 0 if source.formula[tiles.CODE] == tiles.LINEAR else source.entry_work
+    if dearness < _LEAST_ENTRY_WORK_FOR_WHOLE or settings.record_every or fits.beta.any():
+        return False
+    if matrix.n_points <= _MOST_POINTS_WITHOUT_SAMPLE:
+        return matrix.n_points >= _FEWEST_POINTS_FOR_WHOLE
+    if dearness < 2 * _LEAST_ENTRY_WORK_FOR_WHOLE:
         return False
     problem, points = problems.dual(matrix, 0), np.arange(0, matrix.n_points, _POINTS_PER_SAMPLED)
     part = matrix.subset(points)
@@ -139,7 +150,7 @@ def _needs_most_rows(
     sample = sample._replace(
         sums=problems.sums[:1] / _POINTS_PER_SAMPLED, scale=problems.scale, unit=problems.unit
     )
-    rough = settings._replace(tol=_SAMPLE_TOLERANCE, max_steps=4 * len(points), n_threads=1, on_progress=None)
+    rough = settings._replace(tol=_SAMPLE_TOLERANCE, max_steps=4 * len(points), n_jobs=1, on_progress=None)
     solve_pass(rough, part, sample, found := unsolved(sample), dtype, [])
     return bool(np.count_nonzero(found.beta) >= _LEAST_SUPPORT_SHARE * part.n_points)
 
@@ -185,7 +196,7 @@ class Run:
             entry_error=float(matrix.rounding_error(dtype)),
             max_active=max_active,
             most_whole=most_whole,
-            n_workers=settings.n_threads - 1,
+            n_workers=(settings.n_jobs or 1) - 1,
             in_float32=dtype is np.float32,
             n_groups=problems.sums.shape[1],
             copies=copies,

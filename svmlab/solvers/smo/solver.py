@@ -16,7 +16,6 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmlab._native.threads import thread_count
 from svmlab.kernels import KernelMatrix
 from svmlab.solvers.capabilities import Capabilities
 from svmlab.solvers.problem import DualProblem, Solution
@@ -30,9 +29,6 @@ TIGHT_TOLERANCE = 1e-5
 
 _NO_STEP_LIMIT = 2**62
 _MOST_ROWS_IN_SMALL_PAIR = 256
-
-# With fewer rows in all fits together, even counting the cores takes a good part of the time.
-_FEWEST_ROWS_FOR_THREADS = 512
 
 
 def _are_small_linear_pairs(matrix: KernelMatrix, problems: Problems) -> bool:
@@ -106,10 +102,7 @@ class SMO:
 
         Unless they must be `exact`, they begin with float32 kernel rows, and go on in float64 when they must.
         """
-        settings = self._settings(
-            history is not None,
-            is_small=matrix.n * fits.notes.size < _FEWEST_ROWS_FOR_THREADS and not len(problems.folds),
-        )
+        settings = self._settings(history is not None)
         is_rough = not exact and self.tol >= TIGHT_TOLERANCE and matrix.suits_float32
         is_rough = is_rough and not _are_small_linear_pairs(matrix, problems)
         for dtype in (np.float32, np.float64) if is_rough else (np.float64,):
@@ -157,15 +150,14 @@ class SMO:
         self.solve_list(problem.matrix, problems, fits)
         return fits.held_out[0, 0]
 
-    def _settings(self, records: bool, is_small: bool) -> Settings:
+    def _settings(self, records: bool) -> Settings:
         for name, value in (("tol", self.tol), ("cache_size", self.cache_size)):
             if not (isinstance(value, (float, int, Real)) and float(value) >= 0):
                 raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
         if self.record_every and not (isinstance(self.record_every, Integral) and self.record_every > 0):
             raise ValueError(f"record_every must be a positive whole number, not {self.record_every!r}.")
         budget = int(min(self.max_iter, _NO_STEP_LIMIT)) if self.max_iter >= 0 else _NO_STEP_LIMIT
-        every, n_threads = (
-            int(self.record_every or 0) if records else 0,
-            1 if is_small else int(thread_count(self.n_jobs)),
+        every = int(self.record_every or 0) if records else 0
+        return Settings(
+            float(self.tol), budget, self.cache_size * 2**20, self.n_jobs, every, self.on_progress
         )
-        return Settings(float(self.tol), budget, self.cache_size * 2**20, n_threads, every, self.on_progress)
