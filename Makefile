@@ -5,6 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 # pip would spend most of its time on bytecode, using one core and compiling the packages' own tests too.
 BYTECODE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib svmlab || true
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# The linters use one core. The other compiles the solvers, which each of pytest's workers would do again.
+LINT_AND_COMPILE = $(BIN)/python -m svmlab.publish.warm_up & $(MAKE) lint && wait
 
 .PHONY: book quick full record lab test test-quick lint clean
 
@@ -28,11 +30,13 @@ lab: .venv/lab
 	$(BIN)/jupyter lab notebooks
 
 # The site's tests go last and apart, so that nothing else runs while they build the speed chapter.
-test: lint
+test: .venv/test
+	$(LINT_AND_COMPILE)
 	$(PYTEST) --ignore tests/publish/test_site.py
 	$(PYTEST) tests/publish/test_site.py
 
-test-quick: lint
+test-quick: .venv/test
+	$(LINT_AND_COMPILE)
 	$(PYTEST) -m "not book"
 
 lint: .venv/test node_modules

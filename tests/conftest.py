@@ -20,6 +20,12 @@ def ctrl_c_is_heard():
     signal.signal(signal.SIGINT, inherited)
 
 
+@pytest.fixture
+def one_core(monkeypatch):
+    """The other cores have tests of their own, and each of joblib's workers would import everything again."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
 @pytest.fixture(scope="module")
 def browser():
     program = next(filter(None, map(shutil.which, BROWSERS)), None)

@@ -22,10 +22,9 @@ class Mine(KNeighborsClassifier):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, one_core):
     """Run a study as a new kernel would, and mark the rows that it computes."""
     monkeypatch.setenv("SVMLAB_RESULTS", str(tmp_path))
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
     def study(mark, models, cell=CELL, offset=0):
         monkeypatch.setenv("RUN", mark)

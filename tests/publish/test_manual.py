@@ -45,7 +45,9 @@ svmlab() {
 
 @pytest.mark.skipif(os.name == "nt", reason="the blocks are for a POSIX shell")
 @pytest.mark.parametrize("name", BLOCKS)
-def test_the_code_blocks_run(name, tmp_path):
+def test_the_code_blocks_run(name, tmp_path, request):
+    if name != "README.md":
+        request.getfixturevalue("one_core")
     shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks")
     (tmp_path / ".venv" / "bin").mkdir(parents=True)
     (tmp_path / ".venv" / "bin" / "activate").touch()

@@ -62,7 +62,7 @@ def test_if_the_last_file_cannot_be_written_the_old_report_stays_whole(table, tm
 
 
 @pytest.mark.book
-def test_the_report_opens_with_the_answer_stands_alone_and_shows_names_as_text(table, tmp_path):
+def test_the_report_opens_with_the_answer_stands_alone_and_shows_names_as_text(table, tmp_path, one_core):
     out = tmp_path / "out"
     printed = compare_file(table, target="<i>kind</i>", metric="mcc", out=out)
     assert {path.name for path in out.iterdir()} - {"model.libsvm"} == {
@@ -87,7 +87,7 @@ def test_the_report_opens_with_the_answer_stands_alone_and_shows_names_as_text(t
 
 
 @pytest.mark.book
-def test_a_numeric_target_gets_regressors_and_the_flags_reach_them(table, tmp_path):
+def test_a_numeric_target_gets_regressors_and_the_flags_reach_them(table, tmp_path, one_core):
     out = tmp_path / "out"
     flags = {"metric": "rmse", "splits": "2x2", "models": "svr, ridge", "drop": ["$a$"], "seed": 3}
     printed = compare_file(table, target="=1+1", out=out, **flags)

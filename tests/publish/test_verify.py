@@ -56,7 +56,7 @@ def test_any_falsified_verdict_is_found(ledger, falsify, line):
 
 
 @pytest.mark.book
-def test_a_real_page_of_each_paper_recomputes_to_its_record(tmp_path):
+def test_a_real_page_of_each_paper_recomputes_to_its_record(tmp_path, one_core):
     outcome = verify_pages(out=tmp_path)
     assert outcome.verdicts == []
     assert outcome.agreed == outcome.recomputed > 50

@@ -1,6 +1,7 @@
 """The wheel, installed in a new environment outside the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -20,7 +21,7 @@ print(svmlab.__file__, svmlab.SVC().fit(iris.X, iris.y).score(iris.X, iris.y))
 """
 
 
-def test_the_installed_wheel_fits_builds_and_compares(tmp_path):
+def test_the_installed_wheel_fits_builds_and_compares(tmp_path, one_core):
     checkout, environment = own_sources(), tmp_path / "environment"
     # pip writes no bytecode here, so without Python's own each command would compile every library again.
     left_out = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
@@ -54,6 +55,11 @@ def test_the_installed_wheel_fits_builds_and_compares(tmp_path):
         assert "svmlab[book]" in message
 
     run(*install, f"{wheel}[pages]")
+    # The fit above was compiled here. The rest is cached by its source's hash, so the checkout's will do.
+    for compiled in (checkout / "svmlab").rglob("*.nbc"):
+        place = package / compiled.relative_to(checkout / "svmlab")
+        place.parent.mkdir(exist_ok=True)
+        shutil.copyfile(compiled, place)
     iris = datasets.load("iris")
     iris.X.assign(species=iris.y).to_csv(tmp_path / "iris.csv", index=False)
     run(svmlab, "compare", "iris.csv", "--target", "species", "--out", "report")

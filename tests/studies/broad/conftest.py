@@ -6,10 +6,9 @@ from svmlab.publish.sources import list_notebooks, own_sources
 
 
 @pytest.fixture
-def run_cells(tmp_path, monkeypatch):
+def run_cells(tmp_path, monkeypatch, one_core):
     """Run a notebook's code here, up to the first cell that holds `until`."""
     monkeypatch.setenv("SVMLAB_RESULTS", str(tmp_path))
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
     def run(name, until=None, **parameters):
         names = {"__name__": "__main__"}

@@ -218,7 +218,7 @@ def test_the_first_pages_leads_are_the_swarms_accuracy_less_svcs(study):
 
 
 @pytest.mark.book
-def test_the_notebook_runs_on_a_readers_file(tmp_path, monkeypatch):
+def test_the_notebook_runs_on_a_readers_file(tmp_path, monkeypatch, one_core):
     import papermill
 
     X, y = make_classification(90, 4, n_informative=3, n_redundant=0, n_classes=3, random_state=0)

@@ -16,9 +16,8 @@ from svmlab.studies.wr_svm.figures import bound_page
 
 
 @pytest.fixture(autouse=True)
-def one_process_and_an_empty_store(tmp_path, monkeypatch):
+def one_process_and_an_empty_store(tmp_path, monkeypatch, one_core):
     monkeypatch.setenv("SVMLAB_RESULTS", str(tmp_path))
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
 def test_the_comparison_equals_scikit_learns_cross_validation():

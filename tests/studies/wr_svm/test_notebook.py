@@ -9,7 +9,7 @@ NOTEBOOK = Path(__file__).parents[3] / "notebooks" / "wr_svm.ipynb"
 
 
 @pytest.mark.book
-def test_the_page_runs_on_a_readers_file_and_enters_no_claims(tmp_path, monkeypatch):
+def test_the_page_runs_on_a_readers_file_and_enters_no_claims(tmp_path, monkeypatch, one_core):
     monkeypatch.setenv("SVMLAB_RESULTS", str(tmp_path / "results"))
     rng = np.random.default_rng(0)
     grade = np.array(["<b>x</b>"] * 25 + ["$a$"] * 25 + ["<i>rare</i>"] * 3)

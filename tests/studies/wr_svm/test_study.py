@@ -32,9 +32,8 @@ SMALL = Plan(
 
 
 @pytest.fixture(autouse=True)
-def one_process_and_an_empty_store(tmp_path, monkeypatch):
+def one_process_and_an_empty_store(tmp_path, monkeypatch, one_core):
     monkeypatch.setenv("SVMLAB_RESULTS", str(tmp_path))
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
 def halves(name):
