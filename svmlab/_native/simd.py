@@ -274,11 +274,11 @@ def exp_of_negative(typing_context: Any, vector: Any) -> Any:
     return vector(vector), _lanewise(emit)
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Allocate an array on a cache line's boundary, so that no vector load straddles two lines."""
+def aligned_empty(shape: tuple[int, ...], dtype: Any, boundary: int = 64) -> np.ndarray:
+    """Allocate an array at a multiple of so many bytes, so that no vector load straddles two cache lines."""
     size = math.prod(shape)
-    spare = np.empty(size + 16, dtype)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) % 64 // spare.itemsize
+    spare = np.empty(size + boundary // 4, dtype)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) % boundary // spare.itemsize
     return spare[start : start + size].reshape(shape)
 
 

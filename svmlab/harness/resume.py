@@ -129,7 +129,7 @@ class _ByContent(pickle.Pickler):
         if isinstance(value, type):
             _check_known(value.__module__)
         elif isinstance(value, pd.DataFrame | pd.Series):
-            return type(value), store.table_hash(pd.DataFrame(value))
+            return type(value), _table_hash(pd.DataFrame(value))
         elif isinstance(value, set | frozenset):
             return type(value), sorted(value, key=repr)
         elif dataclasses.is_dataclass(value):
@@ -154,3 +154,17 @@ def _check_known(module: str) -> str:
     if not _is_known(module):
         raise pickle.PicklingError(f"An edit to {module} would go unnoticed.")
     return module
+
+
+def _table_hash(table: pd.DataFrame) -> str:
+    """Return a hash of a table's labels, types and values."""
+    rows = pd.util.hash_pandas_object(table).to_numpy().tobytes()
+    types = [(name, _column_type(column)) for name, column in table.items()]
+    return hashlib.sha256(repr(types).encode() + rows).hexdigest()
+
+
+def _column_type(column: pd.Series) -> object:
+    """Return what pandas' hash leaves out: it takes a category for its value, and 1 for "1"."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.categories.tolist(), column.cat.ordered
+    return [type(cell).__name__ for cell in column] if column.dtype == object else str(column.dtype)

@@ -73,13 +73,13 @@ def _version(package: str) -> str:
     return version(package)
 
 
-def key(name: str, parameters: Mapping[str, Any], data: Iterable[Any] = ()) -> str:
+def key(name: str, parameters: Mapping[str, Any]) -> str:
     """Return the hash under which a result is reused.
 
     It covers the arguments, `source_hash`, `versions`, the machine, the file that ``SVMLAB_DIABETES``
     names, and the content of each file whose path is among the parameters. The arguments are as for `cached`.
     """
-    return _digest(_identity(name, parameters, data))[:20]
+    return _digest(_identity(name, parameters))[:20]
 
 
 def cached(
@@ -87,7 +87,6 @@ def cached(
     parameters: Mapping[str, Any],
     compute: Callable[[], Tables],
     *,
-    data: Iterable[Any] = (),
     datasets: Iterable[str] = (),
     spent: float = 0.0,
     root: Path | None = None,
@@ -102,8 +101,6 @@ def cached(
         Every setting and seed that `compute` depends on: JSON values, NumPy values, paths or dataclasses.
     compute : callable
         Takes no argument and returns ``{table name: DataFrame}``. Each column holds one type.
-    data : iterable of DataFrame, Series or array
-        Data that `compute` uses and that neither ships with svmlab nor is a file among the parameters.
     datasets : iterable of str
         The names of the datasets, for a reader of the manifest. They are no part of the key.
     spent : float
@@ -116,7 +113,7 @@ def cached(
     dict of DataFrame
         The tables as read from disk, so that a first run and a reuse give the same thing.
     """
-    identity = _identity(name, parameters, data)
+    identity = _identity(name, parameters)
     target = _folder_of(name, identity, root)
     if not target.exists():
         start = time.perf_counter() - spent
@@ -147,11 +144,9 @@ def seconds_saved(page: str, started: float, others: Iterable[str] = ()) -> floa
     return sum(json.loads(path.read_text(encoding="utf-8"))["seconds"] for path in earlier)
 
 
-def holds(
-    name: str, parameters: Mapping[str, Any], data: Iterable[Any] = (), root: Path | None = None
-) -> bool:
+def holds(name: str, parameters: Mapping[str, Any], root: Path | None = None) -> bool:
     """Say whether `cached` would find this result, and so compute nothing."""
-    return _folder_of(name, _identity(name, parameters, data), root).exists()
+    return _folder_of(name, _identity(name, parameters), root).exists()
 
 
 def _folder_of(name: str, identity: dict[str, Any], root: Path | None) -> Path:
@@ -211,7 +206,7 @@ def _write(target: Path, tables: Tables, manifest: dict[str, Any]) -> None:
                 raise
 
 
-def _identity(name: str, parameters: Mapping[str, Any], data: Iterable[Any]) -> dict[str, Any]:
+def _identity(name: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
     plain = json.loads(json.dumps(dict(parameters), default=_to_json))
     parts = dict(_parts({**parameters, DIABETES_VARIABLE: os.environ.get(DIABETES_VARIABLE)}))
     paths = {k: os.path.expanduser(value) for k, value in parts.items() if isinstance(value, str | Path)}
@@ -221,7 +216,6 @@ def _identity(name: str, parameters: Mapping[str, Any], data: Iterable[Any]) -> 
         "parameters": plain,
         "types": {k: kind for k, value in parts.items() if (kind := _type_lost_in_json(value))},
         "files": {k: _file_hash(path) for k, path in paths.items() if os.path.isfile(path)},
-        "data": [table_hash(pd.DataFrame(part)) for part in data],
         **_setting(),
     }
 
@@ -266,20 +260,6 @@ def _to_json(value: Any) -> Any:
         f"A {type(value).__name__} cannot be a parameter of a stored result, because a change to it would "
         "go unnoticed. Use numbers, strings, lists and dicts, or compute without the store."
     )
-
-
-def table_hash(table: pd.DataFrame) -> str:
-    """Return a hash of a table's labels, types and values."""
-    rows = pd.util.hash_pandas_object(table).to_numpy().tobytes()
-    types = [(name, _column_type(column)) for name, column in table.items()]
-    return hashlib.sha256(repr(types).encode() + rows).hexdigest()
-
-
-def _column_type(column: pd.Series) -> object:
-    """Return what pandas' hash leaves out: it takes a category for its value, and 1 for "1"."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.categories.tolist(), column.cat.ordered
-    return [type(cell).__name__ for cell in column] if column.dtype == object else str(column.dtype)
 
 
 def _file_hash(path: str | Path) -> str:

@@ -13,15 +13,16 @@ from svmlab.kernels.packed import Packed
 # The columns are taken in strips of so many, which is whole vectors on every processor.
 _STRIP = 128
 
+# Linux maps memory from such a boundary on in a few large pages. Small ones take as long as filling them.
+_HUGE_PAGE = 2**21
+
 
 def whole_matrix(source: Packed, index: np.ndarray, dtype: type, n_threads: int) -> np.ndarray:
     """Return the padded kernel matrix of these points."""
     n, (n_panels, width) = len(index), simd.whole_vectors(len(index), dtype)
-    rows, slots, columns = (
-        simd.aligned_empty((n, n_panels * width), dtype),
-        np.arange(n),
-        source.empty_columns(n),
-    )
+    boundary = _HUGE_PAGE if 4 * n * n >= _HUGE_PAGE else 64
+    rows = simd.aligned_empty((n, n_panels * width), dtype, boundary)
+    slots, columns = np.arange(n), source.empty_columns(n)
     _lay_out(source, index, columns)
     together = math.ceil(MOST_WORK_PER_SLICE / (_STRIP * (1 + source.entry_work)))
 
@@ -33,8 +34,8 @@ def whole_matrix(source: Packed, index: np.ndarray, dtype: type, n_threads: int)
             _store(source, index[top : top + together], columns, rows, slots[top:], *panels)
         for top in range(end, n, _STRIP):
             rows[first:end, top : min(top + _STRIP, n)] = rows[top : top + _STRIP, first:end].T
+        rows[first:end, n:] = 0
 
-    rows[:, n:] = 0
     map_in_threads(fill, range(0, n, _STRIP), n_threads)
     return rows
 

@@ -1,7 +1,7 @@
 """Run any solver, on one problem or on a list of them, and judge its answers."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import is_dataclass, replace
 from typing import Any, NamedTuple
 
@@ -68,42 +68,34 @@ def solve_many(
     if problems.points.max() >= matrix.n or not (problems.pairwise or problems.sizes[0] == matrix.n):
         raise ValueError(f"These problems are not those of a kernel matrix of {matrix.n} rows.")
     fits = unsolved(problems, start)
-    if not verbose:
-        return _solve(solver, matrix, problems, fits, tol, side_by_side, lambda: None)
-    with _progress_bar(solver, fits) as (solver, show):
-        return _solve(solver, matrix, problems, fits, tol, side_by_side, show)
-
-
-def _solve(
-    solver: Any,
-    matrix: KernelMatrix,
-    problems: Problems,
-    fits: Fits,
-    tol: float | None,
-    side_by_side: int,
-    on_solved: Callable[[], object],
-) -> Solved:
-    if not _takes_lists(solver):
+    with _progress_bar(solver, fits) if verbose else nullcontext((solver, lambda: None)) as (solver, show):
+        if _takes_lists(solver):
+            return Solved(problems, fits, _solve_together(solver, matrix, problems, fits, tol))
 
         def solve_one(k: int) -> tuple[tuple, list | None]:
             first = _solve_alone(solver, matrix, problems, fits, k, tol or 1e-3)
-            on_solved()
+            show()
             return first
 
-        records, histories = zip(
-            *map_in_threads(solve_one, range(len(problems.runs)), side_by_side), strict=True
-        )
-        return Solved(problems, fits, np.array(list(records), CERTIFICATE), list(histories))
+        answers = map_in_threads(solve_one, range(len(problems.runs)), side_by_side)
+    records, histories = zip(*answers, strict=True)
+    return Solved(problems, fits, np.array(list(records), CERTIFICATE), list(histories))
+
+
+def _solve_together(
+    solver: Any, matrix: KernelMatrix, problems: Problems, fits: Fits, tol: float | None
+) -> np.ndarray:
+    """Fill in all the fits, and return the certificates."""
     solver.solve_list(matrix, problems, fits)
     if tol is None:
-        return Solved(problems, fits, np.empty(0, CERTIFICATE))
+        return np.empty(0, CERTIFICATE)
     certificates, in_doubt = _certified(matrix, problems, fits, tol)
     if in_doubt.any():
         # In float64 the gradient is computed afresh, and the solve goes on if rounding had ended it early.
         fits.notes["is_done"][0, :, in_doubt] = False
         solver.solve_list(matrix, problems, fits, exact=True)
         certificates, _ = _certified(matrix, problems, fits, tol)
-    return Solved(problems, fits, certificates)
+    return certificates
 
 
 def _takes_lists(solver: Any) -> bool:

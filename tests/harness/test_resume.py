@@ -5,7 +5,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from svmlab import datasets
-from svmlab.harness.resume import run_stored
+from svmlab.harness.resume import _key, run_stored
 
 CELL = """
 import os, pandas as pd
@@ -68,3 +68,10 @@ def test_several_tables_are_joined_each_by_itself():
     tables = run_stored("trial", two_tables, {"short": (1,), "long": (2,)}, by=["kind"])
     assert tables["rows"].to_dict("list") == {"kind": ["short", "long", "long"], "n": [0, 0, 1]}
     assert len(tables["process"]) == 2
+
+
+def test_columns_that_pandas_hashes_alike_have_different_keys():
+    numbers = pd.Series([1, 2])
+    kinds = ["int64", "category", pd.CategoricalDtype([2, 1]), pd.CategoricalDtype([1, 2], ordered=True)]
+    columns = [*map(numbers.astype, kinds), pd.Series([1, "2"]), pd.Series(["1", 2])]
+    assert len({_key(len, (column,))["task"] for column in columns}) == len(columns)

@@ -49,8 +49,7 @@ def test_the_manifest_says_what_made_the_result(results):
 def test_everything_that_a_result_depends_on_changes_its_key(tmp_path, monkeypatch):
     mine, diabetes = tmp_path / "mine.csv", tmp_path / "diabetes.csv"
     mine.write_text("1")
-    keys = [store.key("other", {"dataset": mine}, [np.zeros(2)]), store.key("run", {}, [np.zeros(2)])]
-    keys.append(store.key("run", {"dataset": mine}, [np.ones(2)]))
+    keys = [store.key("other", {"dataset": mine}), store.key("run", {})]
     for change in (
         lambda: None,
         lambda: mine.write_text("2"),
@@ -63,7 +62,7 @@ def test_everything_that_a_result_depends_on_changes_its_key(tmp_path, monkeypat
         lambda: monkeypatch.setenv("SVMLAB_SCHEDULER", "tcp://127.0.0.1:8786"),
     ):
         change()
-        keys.append(store.key("run", {"dataset": mine}, [np.zeros(2)]))
+        keys.append(store.key("run", {"dataset": mine}))
     assert len(set(keys)) == len(keys)
 
 
@@ -110,13 +109,6 @@ def test_values_that_look_alike_in_json_have_different_keys():
     values = [first(1), second(1), {"x": 1}, outer(first(1)), outer(second(1)), {1: 0}, {"1": 0}]
     values += [np.ones(1, np.float32), np.ones(1)]
     assert len({store.key("run", {"value": value}) for value in values}) == len(values)
-
-
-def test_columns_that_pandas_hashes_alike_have_different_keys():
-    numbers = pd.Series([1, 2])
-    kinds = ["int64", "category", pd.CategoricalDtype([2, 1]), pd.CategoricalDtype([1, 2], ordered=True)]
-    columns = [*map(numbers.astype, kinds), pd.Series([1, "2"]), pd.Series(["1", 2])]
-    assert len({store.key("run", {}, [column]) for column in columns}) == len(columns)
 
 
 def test_a_file_inside_a_list_is_followed(tmp_path):

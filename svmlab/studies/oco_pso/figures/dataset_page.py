@@ -5,6 +5,7 @@ import pandas as pd
 from svmlab import stats
 from svmlab.compare.evaluation import unconverged_allowed
 from svmlab.compare.models import PRINTED, PSO, REFINED, SVC_LABEL
+from svmlab.compare.words import span
 from svmlab.figures import boundary, page, statistics, verdicts
 from svmlab.harness import claims
 from svmlab.stats.result import ALPHA
@@ -142,8 +143,8 @@ def solutions(study: Study, seed: int) -> None:
         read, table = over_readings(study), tables.readings_table(study)
         page.say(
             f"Across {len(read)} {{doc}}`readings of the paper <readings-oco-pso>`, its accuracy is "
-            f"{tables.span(read['accuracy'], '.1%')}. It keeps {tables.span(read['support_vectors'], '.0f')} "
-            f"support vectors, and its duality gap is {tables.span(read['duality_gap'], '.2g')}."
+            f"{span(read['accuracy'], '.1%')}. It keeps {span(read['support_vectors'], '.0f')} "
+            f"support vectors, and its duality gap is {span(read['duality_gap'], '.2g')}."
         )
         with page.folded("Under every reading"):
             page.table(

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from svmlab.compare.models import PRINTED, REFINED
+from svmlab.compare.words import span
 from svmlab.datasets import Dataset
 from svmlab.figures import page, style
 from svmlab.studies.oco_pso import race
@@ -67,9 +68,9 @@ def show_best_shots(raced: race.Race, tables: Sequence[Dataset], profile: str) -
     wins = (ratios.loc[[PRINTED, REFINED, race.TUNED]] < 1).sum(axis=None) + ((cost < 1) & (closed > 0)).sum()
     page.say(
         f"""The tuned swarm ends nearer the optimum than the published one on
-        {(tuned < distance[PRINTED]).sum()} of {len(tuned)} problems, at a distance of {_span(tuned, ".2g")},
+        {(tuned < distance[PRINTED]).sum()} of {len(tuned)} problems, at a distance of {span(tuned, ".2g")},
         where doing nothing scores 1.
-        Tuned for a warm start, it closes {_span(closed[race.WARM], "z.0%")} of the distance that SMO left.
+        Tuned for a warm start, it closes {span(closed[race.WARM], "z.0%")} of the distance that SMO left.
         {f"In {wins} of the comparisons OCO-PSO" if wins else "Cold, tuned or warm-started, OCO-PSO never"}
         came as near as SMO with less work."""
     )
@@ -111,7 +112,7 @@ def show_best_shots(raced: race.Race, tables: Sequence[Dataset], profile: str) -
             "that as a multiple of SMO's to close all of it. An infeasible α can overshoot, and close less "
             "than none.",
             "With the head start, the refined swarm does "
-            f"{_span(work[race.WARM_REFINED] / work[REFINED], '.0%')} of its usual work.",
+            f"{span(work[race.WARM_REFINED] / work[REFINED], '.0%')} of its usual work.",
             formats={"Handed over at": "{:.2g}", "Share closed": "{:z.1%}", "Work ÷ SMO's": "{:,.0f}"},
             name="handovers",
         )
@@ -129,7 +130,7 @@ def show_multiclass(scores: pd.DataFrame) -> None:
             These are means over {scores["split"].nunique()} splits, with the same C and γ for every model.
             The p-value is the {{term}}`corrected t-test`'s against SVC, with Holm's adjustment.""",
             f"""The refined swarm is within {lead[REFINED].abs().max():.1f} points of SVC. The published one
-            differs from SVC by {_span(lead[PRINTED], "+.1f")} points, and
+            differs from SVC by {span(lead[PRINTED], "+.1f")} points, and
             {(table["p"] < 0.05).sum() or "none"} of the {table["p"].count()} differences are significant.""",
             formats={"Accuracy": "{:.1%}", "Duality gap": "{:.1g}", "Time (ms)": "{:,.0f}", "p": "{:.2f}"},
             name="multiclass swarm",
@@ -160,8 +161,3 @@ def show_fronts(fronts: pd.DataFrame, n_test: int) -> None:
         are hardest to tell apart, and each α is capped at C. A reduced set picks the rows that best describe
         the whole model, and may weight them freely."""
     )
-
-
-def _span(values: pd.Series, form: str) -> str:
-    low, high = (format(value, form) for value in (values.min(), values.max()))
-    return (low if low == high else f"{low} to {high}").replace("-", "−")

@@ -8,6 +8,7 @@ from svmlab import stats
 from svmlab.compare.additions import standing
 from svmlab.compare.arena import SOLVED
 from svmlab.compare.models import PRINTED, PSO, REFINED, SVC_LABEL
+from svmlab.compare.words import signed, span
 from svmlab.figures import page, statistics
 from svmlab.stats.result import ALPHA
 from svmlab.studies.oco_pso import ablation, abstract, arithmetic, growth, ledger
@@ -102,11 +103,11 @@ def scores(studies: Studies) -> None:
         "OCO-PSO's accuracy, and its lead over the best of four baselines. Ours is the literal swarm's "
         f"median over {testable[0].budget.splits} seeds. The last column tunes every model alike on each of "
         f"{testable[0].sound_budget.splits} splits.",
-        f"On average our accuracy differs from the paper's by {tables.span(misses, '+z.1f')} {{term}}`points "
+        f"On average our accuracy differs from the paper's by {span(misses, '+z.1f')} {{term}}`points "
         "<point>`, depending on how we read it. An exact solver's differs by "
-        f"{tables.span(exact, '+z.1f')}. Over many splits the literal swarm averages "
+        f"{span(exact, '+z.1f')}. Over many splits the literal swarm averages "
         f"{average[PRINTED]:.1%}, the refined one {average[REFINED]:.1%} and SVC {average[SVC_LABEL]:.1%}.",
-        formats={column: "{:.1f}" if column[0] == ACCURACY else _signed for column in table},
+        formats={column: "{:.1f}" if column[0] == ACCURACY else signed for column in table},
         name="leads",
     )
     over_svc = pd.DataFrame(
@@ -115,7 +116,7 @@ def scores(studies: Studies) -> None:
     ).mean()
     page.say(
         "At the paper's settings for both, the swarm's lead over SVC on other splits is "
-        f"{tables.span(over_svc, '+z.1f')} points, depending on how we read the paper."
+        f"{span(over_svc, '+z.1f')} points, depending on how we read the paper."
     )
     with page.folded("Every model's scores (Tables 5 and 6), and their means over many splits"):
         added = dict.fromkeys(name for study in studies for name in study.added)
@@ -129,7 +130,7 @@ def scores(studies: Studies) -> None:
             means.T.rename_axis("Model"),
             "Mean accuracy over many splits, with the best in bold.",
             "A single split puts two of the paper's five models in the opposite order to their means "
-            f"{tables.span(upsets, '.0%')} of the time, by dataset.",
+            f"{span(upsets, '.0%')} of the time, by dataset.",
             bold=tables.best_cells(means.T),
         )
         ranking = stats.friedman(means)
@@ -139,10 +140,6 @@ def scores(studies: Studies) -> None:
             f"{page.text(ranking.verdict())} With so few datasets, only a very large difference can be "
             "detected.",
         )
-
-
-def _signed(value: float) -> str:
-    return f"{value:+z.1f}".replace("-", "−")
 
 
 def significance(studies: Studies) -> None:
@@ -178,8 +175,8 @@ def against_pso(studies: Studies, runs: pd.DataFrame) -> None:
     gain = (accuracy.xs(PRINTED, level="Model") - accuracy.xs(PSO, level="Model")).mean()
     distance = report.summarise_seeds(runs)["Distance"]
     page.say(
-        f"**OCO** changes plain PSO's accuracy by {_signed(gain['Paper'])} points in the paper, and by "
-        f"{_signed(gain['Ours'])} here. It ends significantly nearer the optimum on "
+        f"**OCO** changes plain PSO's accuracy by {signed(gain['Paper'])} points in the paper, and by "
+        f"{signed(gain['Ours'])} here. It ends significantly nearer the optimum on "
         f"{_some((distance['OCO-PSO'] < distance['PSO']) & (distance['p'] < ALPHA))} datasets."
     )
     contests = {}
@@ -187,7 +184,7 @@ def against_pso(studies: Studies, runs: pd.DataFrame) -> None:
         leads = [version.lead(PSO, "accuracy") for version in versions(study)[:-1]]
         clear = [lead.difference for lead in leads if lead.pvalue < ALPHA]
         contests[study.data.title] = {
-            LEAD: tables.span([100 * lead.difference for lead in leads], "+z.1f"),
+            LEAD: span([100 * lead.difference for lead in leads], "+z.1f"),
             "Ahead": sum(lead > 0 for lead in clear),
             "Behind": sum(lead < 0 for lead in clear),
         }
@@ -269,7 +266,7 @@ def scale(grown: pd.DataFrame) -> None:
     exact, swarm = grew.loc[growth.EXACT, ""], grew.loc[PRINTED]
     page.say(
         f"**With more rows,** the swarm's work grows as their number to the power "
-        f"{tables.span(swarm['power'], '.1f')}, and SMO's to the power {exact['power']:.1f}. But on "
+        f"{span(swarm['power'], '.1f')}, and SMO's to the power {exact['power']:.1f}. But on "
         f"{exact['rows']:,.0f} rows it does at least {swarm['work'].min() / exact['work']:,.0f} times SMO's "
         "work, and it holds the whole kernel matrix."
     )
@@ -279,7 +276,7 @@ def scale(grown: pd.DataFrame) -> None:
         "accuracy": ("Accuracy", ".3f"),
     }
     solvers = grew.assign(work=grew["work"] / 1e6).groupby("model", sort=False)
-    ranges = {name: solvers[column].agg(tables.span, form) for column, (name, form) in columns.items()}
+    ranges = {name: solvers[column].agg(span, form) for column, (name, form) in columns.items()}
     with page.folded("Work and accuracy as the rows grow"):
         page.table(
             pd.DataFrame(ranges).rename_axis("Solver"),

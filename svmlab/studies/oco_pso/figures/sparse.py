@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from svmlab.compare.words import signed
 from svmlab.estimators.reduced_set import ReducedSetClassifier
 from svmlab.figures import page, style
 from svmlab.figures.boundary import draw_boundary, panel_grid
@@ -81,11 +82,7 @@ def _costs(scores: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _table(costs: pd.DataFrame, caption: str, conclusion: str | None = None) -> None:
-    page.table(costs, caption, conclusion, formats={name: _FORMATS.get(name, _signed) for name in costs})
-
-
-def _signed(points: float) -> str:
-    return f"{points:+z.1f}".replace("-", "−")
+    page.table(costs, caption, conclusion, formats={name: _FORMATS.get(name, signed) for name in costs})
 
 
 def reductions(scores: pd.DataFrame) -> None:
@@ -98,7 +95,7 @@ def reductions(scores: pd.DataFrame) -> None:
         "Where a random basis does as well, the budget is no test of the method. So we also make the paper's "
         f"deepest cut, {deepest['Fewer by'].max():.0%}, everywhere. The reduced set then loses over half a "
         f"point on {_listed(deepest.index[deepest[GREEDY] < -_NEGLIGIBLE])}. Its worst change is "
-        f"{_signed(deepest[GREEDY].min())} points, and a random basis's {_signed(deepest[RANDOM].min())}.",
+        f"{signed(deepest[GREEDY].min())} points, and a random basis's {signed(deepest[RANDOM].min())}.",
     )
     with page.folded("Both cuts, with their intervals"):
         _table(

@@ -48,12 +48,6 @@ def titled(table: pd.DataFrame) -> pd.DataFrame:
     return table.rename(index=titles(), columns=titles()).replace(titles())
 
 
-def span(values: Any, form: str) -> str:
-    """Write the least and the greatest of some values, or the one value that they share."""
-    low, high = (format(value, form) for value in (np.min(values), np.max(values)))
-    return (low if low == high else f"{low} to {high}").replace("-", "−")
-
-
 def rounded(value: float) -> str:
     """Write a time or a violation, which may be of any size, to about three significant digits."""
     if 0 < value < 1e-4:

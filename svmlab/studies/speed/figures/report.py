@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from scipy.stats import gmean
 
-from svmlab.compare.words import joined
+from svmlab.compare.words import joined, span
 from svmlab.figures import page
 from svmlab.harness import claims
 from svmlab.harness.machine import hardware
@@ -35,10 +35,6 @@ _FORMATS: dict[str, Any] = {
 
 def _times(ratio: float) -> str:
     return f"{ratio:.2g}" if ratio < 0.995 else f"{ratio:,.{int(ratio < 100)}f}"
-
-
-def _signed_range(values: pd.Series) -> str:
-    return f"{values.min():+z.1f} to {values.max():+z.1f}".replace("-", "−")
 
 
 def _table(frame: pd.DataFrame, caption: str, conclusion: str | None = None, **options: Any) -> None:
@@ -73,7 +69,7 @@ def overview(timings: pd.DataFrame, profile: str) -> None:
     if len(leads := summary.accuracy_leads(timings)):
         page.say(
             "`LinearSVC()` minimises the squared hinge, which is an easier problem, so we compare held-out "
-            f"accuracy. Our lead runs from {_signed_range(leads)} {{term}}`points "
+            f"accuracy. Our lead runs from {span(leads, '+z.1f')} {{term}}`points "
             f"<point>`, and is lowest on {page.text(summary.case_name(timings.loc[leads.idxmin()]))}."
         )
 
@@ -237,7 +233,9 @@ def conclude(benchmark: Benchmark, timings: pd.DataFrame, start_up: pd.DataFrame
     agreement = ""
     if "LIBSVM's dual" in timings:
         error = timings.dropna(subset="LIBSVM's dual")["error"].max()
-        agreement = f" Its kernel fits' objectives differ from LIBSVM's by at most {error:.1e} of their size."
+        agreement = (
+            f" Each kernel fit reaches LIBSVM's optimum to within {error:.4%}."
+        )
     page.answer(
         f"{'On average' if profile == 'full' else 'On small sets'}, svmlab's speed-up over the faster peer "
         f"is {gains}. It is the slower in {slower or 'none'} of {len(timings)} cases, and at worst it "
@@ -248,5 +246,5 @@ def conclude(benchmark: Benchmark, timings: pd.DataFrame, start_up: pd.DataFrame
         lines.append(f"| {work} | {_times(gain)} | {_times(least)} ({case}) | {peer} |")
     notes = [f"Geometric means on {hardware()}.", compiling]
     if len(leads := summary.accuracy_leads(timings)):
-        notes.append(f"A linear fit's accuracy is {_signed_range(leads)} points from the peer's.")
+        notes.append(f"A linear fit's accuracy is {span(leads, '+z.1f')} points from the peer's.")
     page.finding("speed", "\n".join([*lines, "", " ".join(notes)]))

@@ -6,12 +6,12 @@ import pandas as pd
 
 from svmlab import stats
 from svmlab.compare import additions
+from svmlab.compare.words import joined, signed
 from svmlab.estimators.radius_margin import RadiusMarginSVC
 from svmlab.figures import page
 from svmlab.studies.wr_svm.bound import N_FOLDS, by_dataset
 from svmlab.studies.wr_svm.figures import bound as plots
 from svmlab.studies.wr_svm.figures.bound import DESCENT, EQUAL, GRID, ONE_OUT, RSVM, UNTUNED
-from svmlab.studies.wr_svm.figures.words import joined, signed
 from svmlab.studies.wr_svm.statements import ALPHA
 
 

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from svmlab.compare.words import hundredths, joined, signed
 from svmlab.figures import page, verdicts
 from svmlab.stats.result import p_text
 from svmlab.studies.wr_svm import Plan, Study, ledger, survey
 from svmlab.studies.wr_svm.figures import results, tables
-from svmlab.studies.wr_svm.figures.words import hundredths, joined, signed
 from svmlab.studies.wr_svm.plan import BALLS, LINEAR, OWN, RBF, SOFT, SVM, WRSVM
 from svmlab.studies.wr_svm.published import WISCONSIN, published_accuracies
 from svmlab.studies.wr_svm.readings import AUTHORS, OURS

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from svmlab.compare.words import signed
 from svmlab.figures import style
 from svmlab.studies.wr_svm import Study
 from svmlab.studies.wr_svm.figures.tables import SPLITS, shown_methods
-from svmlab.studies.wr_svm.figures.words import signed
 from svmlab.studies.wr_svm.plan import LINEAR, METHODS, OWN, RBF, WRSVM
 from svmlab.studies.wr_svm.published import published_accuracies
 from svmlab.studies.wr_svm.readings import AUTHORS, OURS, WORDS, Reading

@@ -5,10 +5,10 @@ import pandas as pd
 
 from svmlab import datasets, stats
 from svmlab.compare import additions
+from svmlab.compare.words import hundredths, signed
 from svmlab.figures import page, statistics, verdicts
 from svmlab.studies.wr_svm import Study, background, growth, survey, waveform
 from svmlab.studies.wr_svm.figures import results, tables
-from svmlab.studies.wr_svm.figures.words import hundredths, signed
 from svmlab.studies.wr_svm.plan import BALLS, DISTANCE, FSVM, LINEAR, RBF, SOFT, SVM, WRSVM
 from svmlab.studies.wr_svm.published import COLUMNS, DATASETS, printed, table4_arithmetic
 from svmlab.studies.wr_svm.readings import AUTHORS, OURS, READINGS, WEIGHTS

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from svmlab.compare.words import signed
 from svmlab.figures import page
 from svmlab.figures.walk import draw_walks, last_values
 from svmlab.studies.wr_svm import why
@@ -108,8 +109,8 @@ def show_leads(means: pd.DataFrame, first_on_test: str) -> None:
     last_sound = means.columns[means.columns.get_loc(first_on_test) - 1]
     unequal = why.leads(means.iloc[:, -1], means[last_sound])
     rows = pd.concat([_leads(means), pd.concat({"Unequal: only the method sees test rows": unequal})])
-    cells = rows.apply(lambda row: f"{row['lead']:+z.1f} ± {row['margin']:.1f}", axis=1).unstack(sort=False)
-    cells.loc["Published"] = why.published_leads(means).map("{:+.1f}".format)
+    cells = rows.apply(lambda row: f"{signed(row['lead'])} ± {row['margin']:.1f}", axis=1).unstack(sort=False)
+    cells.loc["Published"] = why.published_leads(means).map(signed)
     sizes = [len(means.xs(model, level="model").index.unique("dataset")) for model in (why.CODED, why.WRSVM)]
     plain = (
         means[first_on_test].unstack("model").dropna(subset=why.CODED)[[why.SVM, why.WHOLE_GRID]].max(axis=1)
@@ -120,8 +121,8 @@ def show_leads(means: pd.DataFrame, first_on_test: str) -> None:
         f"The lead over a plain SVM, in points, with a 95% interval over {sizes[0]} datasets for F-SVM and "
         f"{sizes[1]} for the balls. The balls are set against their own hyperplanes.",
         f"With every model treated alike, {_verdict(means)}; the largest lead is "
-        f"{_leads(means)['lead'].max():+.1f}. If only the method sees the test rows, F-SVM as coded shows "
-        f"{unequal.loc[why.CODED, 'lead']:+.1f} and the balls {unequal.loc[why.WRSVM, 'lead']:+.1f}. A "
+        f"{signed(_leads(means)['lead'].max())}. If only the method sees the test rows, F-SVM as coded shows "
+        f"{signed(unequal.loc[why.CODED, 'lead'])} and the balls {signed(unequal.loc[why.WRSVM, 'lead'])}. A "
         f"plain SVM that is tuned on them reaches {reached.sum()} of the {len(reached)} published F-SVM "
         "figures on those sets.",
         name="leads",
