@@ -11,11 +11,12 @@ closures, array expressions, ``with`` and ``raise``. There a variable has one ty
 import copy
 import gc
 from collections import Counter
+from functools import cache
 from typing import Any
 
 from llvmlite import binding
 from llvmlite.ir import InsertValue, IRBuilder
-from numba.core import ir
+from numba.core import ir, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
@@ -96,11 +97,25 @@ class _StandIns(FunctionPass):
         return True
 
 
+@cache
+def _remembering(context: Any) -> Any:
+    """Return a typing context that resolves a call once, and not again in each round of inference."""
+    own, once = copy.copy(context), cache(lambda func, *args: context.resolve_function_type(func, args, {}))
+
+    def resolve(func: Any, args: Any, keywords: Any) -> Any:
+        is_plain = not keywords and all(isinstance(arg, types.Type) for arg in args)
+        return once(func, *args) if is_plain else context.resolve_function_type(func, args, keywords)
+
+    own.resolve_function_type = resolve
+    return own
+
+
 class _Lean(Compiler):
     def define_pipelines(self) -> list[PassManager]:
         (full,) = super().define_pipelines()
         if self.state.flags.nrt:
             return [full]
+        self.state.typingctx = _remembering(self.state.typingctx)
         lean = PassManager("lean")
         for step, description in dict(full.passes).items():
             if step.name() in _NEEDED_PASSES:

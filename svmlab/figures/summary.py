@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from svmlab.compare.words import signed
 from svmlab.figures import style
 from svmlab.harness import claims
 
@@ -31,7 +30,7 @@ def leads(by_method: Mapping[str, pd.DataFrame]) -> Figure:
             colour = style.color(method if level else "paper")
             axes.plot(points, np.full(len(points), level), "o", color=colour, alpha=0.4, ms=6, mew=0)
             axes.plot(points.mean(), level, "|", color=colour, ms=14, mew=2.5)
-            mean = signed(points.mean())
+            mean = f"{points.mean():+z.1f}".replace("-", "−").replace("+0.0", "0.0")
             axes.text(
                 1.11,
                 level,

@@ -117,13 +117,20 @@ class Problems(NamedTuple):
 
         The answers' tables hold one problem's variables after another's.
         """
-        points, y = np.concatenate([rows for rows, _ in tasks]), np.concatenate([signs for _, signs in tasks])
-        sizes, runs = np.array([len(rows) for rows, _ in tasks]), np.zeros((len(tasks), 2, 3), np.intp)
-        if any(len(rows) != len(signs) for rows, signs in tasks) or points.min() < 0 or (abs(y) != 1).any():
-            raise ValueError("Each task must be row numbers from 0, and a sign of +1 or −1 for each.")
-        runs[:, 0, LENGTH], runs[:, 0, FIRST] = sizes, sizes.cumsum() - sizes
-        runs[:, 0, CELL] = runs[:, 0, FIRST]
-        variables = points.astype(np.intp), y.astype(np.float64), np.full(len(y), -1.0), upper[points][None]
+        sizes, upper = np.array([len(rows) for rows, _ in tasks], np.intp), np.asarray(upper, np.float64)
+        message = f"Each of one or more tasks must be some of {len(upper)} rows, and +1 or −1 for each."
+        if not (len(tasks) and sizes.all()) or any(len(rows) != len(signs) for rows, signs in tasks):
+            raise ValueError(message)
+        points = np.concatenate([rows for rows, _ in tasks], dtype=np.intp)
+        y = np.concatenate([signs for _, signs in tasks], dtype=np.float64)
+        if points.min() < 0 or points.max() >= len(upper) or (abs(y) != 1).any():
+            raise ValueError(message)
+        if not upper.min() >= 0:
+            raise ValueError("upper must have a bound of zero or more for each row.")
+        runs = np.zeros((len(tasks), 2, 3), np.intp)
+        runs[:, 0, LENGTH] = sizes
+        runs[:, 0, FIRST] = runs[:, 0, CELL] = sizes.cumsum() - sizes
+        variables = points, y, np.full(len(y), -1.0), upper[points][None]
         has_all_rows = all(np.array_equal(rows, np.arange(len(upper))) for rows, _ in tasks)
         return Problems(*variables, runs, np.zeros((len(tasks), 1)), len(y), not has_all_rows)
 

@@ -156,3 +156,27 @@ def test_bad_arguments_do_not_reach_compiled_code():
     ]:
         with pytest.raises(ValueError, match=cause):
             solve_pairs(SMO(), matrix, *arguments)
+
+
+@pytest.mark.parametrize("kind", ["rbf", "stored", "sparse"])
+@pytest.mark.parametrize("share", [0.3, 1])
+def test_problems_on_any_rows_have_the_optima_that_they_have_alone(kind, share):
+    matrix, _, upper = case(0, kind)
+    rng = np.random.default_rng(0)
+    chosen = [np.flatnonzero(rng.random(matrix.n) < share) for _ in range(4)]
+    tasks = [(rows, rng.choice([-1, 1], len(rows))) for rows in chosen]
+    solved = solve_many(SMO(1e-7), matrix, Problems.of_rows(tasks, upper), tol=1e-7)
+    for k, (rows, signs) in enumerate(tasks):
+        fresh = certify(
+            DualProblem.svm(matrix.subset(rows), signs, upper[rows]), solved.solution(k).alpha, 1e-6
+        )
+        assert fresh.converged
+        assert solved.certificate(k).dual_objective == pytest.approx(fresh.dual_objective)
+
+
+@pytest.mark.parametrize(
+    "tasks", [[], [([0, 1], [1])], [([0, -1], [1, -1])], [([0, 3], [1, -1])], [([0, 1], [0, 1])], [([], [])]]
+)
+def test_bad_rows_or_signs_are_refused(tasks):
+    with pytest.raises(ValueError, match="Each of one or more tasks"):
+        Problems.of_rows(tasks, np.ones(3))

@@ -66,12 +66,13 @@ def test_the_cheap_certificate_agrees_with_a_float64_one(n, d, C, kernel, cache_
     assert_array_equal(SMO(cache_size=cache_size, n_jobs=3).solve(problem).alpha, solution.alpha)
 
 
+@pytest.mark.parametrize("n", [601, 1601])  # the longer one is sampled first
 @pytest.mark.parametrize("regression", [False, True])
-def test_wide_rows_that_are_all_needed_come_from_half_of_the_matrix(monkeypatch, regression):
+def test_wide_rows_that_are_all_needed_come_from_half_of_the_matrix(monkeypatch, regression, n):
     found, compute = [], run.whole_matrix
     monkeypatch.setattr(run, "whole_matrix", lambda *given: found.append(compute(*given)) or found[-1])
     rng, kernel = np.random.default_rng(0), Kernel("rbf", 1 / 150)
-    X, targets = rng.normal(size=(601, 150)), rng.normal(size=601)
+    X, targets = rng.normal(size=(n, 150)), rng.normal(size=n)
     matrix = KernelMatrix(kernel, X)
     problem = (
         DualProblem.svr(matrix, targets, 1, 0.01)
@@ -79,7 +80,7 @@ def test_wide_rows_that_are_all_needed_come_from_half_of_the_matrix(monkeypatch,
         else DualProblem.svm(matrix, np.sign(targets), 1)
     )
     assert certify(problem, SMO(n_jobs=2).solve(problem).alpha).converged
-    assert np.abs(found[0][:, :601] - kernel_block(kernel, X)).max() < 1e-5
+    assert np.abs(found[0][::8, :n] - kernel_block(kernel, X[::8], X)).max() < 1e-5
 
 
 def test_the_history_rises_to_the_optimum():

@@ -90,7 +90,7 @@ def test_the_sentences_follow_the_results(said):
     assert report.headline(loses).startswith("Keep one-vs-one")
     report.conclude(loses, whole=True)
     assert said["finding"].endswith(
-        "−5.0 on simulated ordered classes (worse), +0.0 on unordered ones (same) and −0.5 on benchmarks "
+        "−5.0 on simulated ordered classes (worse), 0.0 on unordered ones (same) and −0.5 on benchmarks "
         "(undecided)."
     )
     assert len(said["finding"].split()) < 45
