@@ -11,11 +11,11 @@ quadratic terms, and stays 1/C in Σ βᵢK̃ᵢᵢ. If all of a problem's weigh
 as one copy there, or R² could be negative.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from svmlab.kernels import Kernel, KernelMatrix
 from svmlab.kernels.family import SEARCH_CACHE_SIZE
@@ -89,9 +89,8 @@ class RadiusMarginBound:
         self.X, self.kernel, self.tol, self.cache_size = X, kernel, tol, cache_size
         self.counts = np.ones(len(X)) if sample_weight is None else sample_weight
         self._machines = Problems.of_rows(tasks, np.full(len(X), np.inf))
-        self._edges = np.r_[0, self._machines.sizes.cumsum()]
         self._copies = np.array([min(1.0, self.counts[rows].max()) for rows, _ in tasks])
-        self._starts: list[np.ndarray | None] = [None, None]
+        self._starts: list[Any] = [None, None]
 
     def __call__(self, settings: Settings) -> Evaluation:
         """Solve an SVM and a ball for each problem."""
@@ -105,18 +104,14 @@ class RadiusMarginBound:
             for problems, start in zip((svms, enclosing), self._starts, strict=True)
         )
         self._starts = [machines.fits.beta[0, 0], balls.fits.beta[0, 0]]
-        alpha_y, beta = (
-            csr_array((c, svms.points, self._edges), (len(svms.runs), matrix.n)) for c in self._starts
-        )
         norms, radii = 2 * machines.certificates["dual_objective"], balls.certificates["dual_objective"]
 
         # Neither w nor R depends on the origin, and the gradient loses fewer digits near it.
         X = self.X - self.X.mean(axis=0)
-        on_diagonal = (norms @ beta) @ X**2 if self.kernel == "linear" else np.zeros(len(weights))
-        gradient = np.r_[-norms @ (1 / (C * self._copies)), 0.0, on_diagonal]
-        gradient -= self._quadratic_gradient(
-            vstack([alpha_y, beta]), np.r_[radii, norms], X, matrix, settings
-        )
+        pulls = np.bincount(svms.points, norms.repeat(svms.sizes) * balls.fits.beta[0, 0], len(X))
+        on_diagonal = pulls @ X**2 if self.kernel == "linear" else np.zeros(len(weights))
+        gradient = np.hstack([-norms @ (1 / (C * self._copies)), 0.0, on_diagonal])
+        gradient -= self._quadratic_gradient(np.hstack([radii, norms]), X, matrix, settings)
         return Evaluation(settings, 4 * radii @ norms, gradient / (radii @ norms), machines, balls)
 
     def _ridged(self, kernel: Kernel, X: np.ndarray, ridge: np.ndarray) -> KernelMatrix:
@@ -129,22 +124,25 @@ class RadiusMarginBound:
         return KernelMatrix.precomputed(K, positive_semidefinite=True)
 
     def _quadratic_gradient(
-        self, c: csr_array, shares: np.ndarray, X: np.ndarray, matrix: KernelMatrix, at: Settings
+        self, shares: np.ndarray, X: np.ndarray, matrix: KernelMatrix, at: Settings
     ) -> np.ndarray:
-        """The gradient of Σₘ sharesₘ · cₘᵀK̃cₘ, with the rows cₘ held fixed."""
-        own = shares @ c.power(2)
-        ridge = own @ (1 / self.counts) / at.C
+        """The gradient of Σₘ sharesₘ · cₘᵀK̃cₘ, where the cₘ are each last αy and then each β, held fixed."""
+        values, sizes = np.hstack(self._starts), np.tile(self._machines.sizes, 2)
+        rows = np.tile(self._machines.points, 2)
+        c = csr_array((values, rows, np.append(0, sizes.cumsum())), (len(sizes), len(X)))
+        squares = np.bincount(rows, shares.repeat(sizes) * values**2, len(X))
+        ridge = squares @ (1 / self.counts) / at.C
         if self.kernel == "linear":
-            return np.r_[-ridge, 0.0, shares @ (c @ X) ** 2]
+            return np.hstack([-ridge, 0.0, shares @ (c @ X) ** 2])
         # With P = Σₘ sharesₘ · cₘcₘᵀ, this is Σᵢⱼ PᵢⱼKᵢⱼ(xᵢₖ − xⱼₖ)² for each k, over the rows that count.
-        used, spread = np.flatnonzero(own), np.zeros(X.shape[1])
+        used, spread = np.flatnonzero(squares), np.zeros(X.shape[1])
         by_row, X = c.T.tocsr()[used], X[used]
         together = max(1, int(min(_MOST_VALUES, _VALUES_PER_MB * self.cache_size)) // max(c.shape))
         for first in range(0, len(used), together):
             part = slice(first, first + together)
             terms = (by_row @ (by_row[part].toarray() * shares).T).T * matrix.block(used[part], used)
             spread += 2 * (terms.sum(axis=1) @ X[part] ** 2 - (X[part] * (terms @ X)).sum(axis=0))
-        return np.r_[-ridge, -at.gamma * spread @ at.weights, -at.gamma * spread]
+        return np.hstack([-ridge, -at.gamma * spread @ at.weights, -at.gamma * spread])
 
 
 def descend(
