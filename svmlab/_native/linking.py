@@ -3,126 +3,16 @@
 numba optimises every function with all its callees, and emits machine code for it. So a loop that lies five
 calls deep is compiled six times. A function that Python never calls needs neither step: the outermost of its
 callers links its unoptimised code, and optimises the whole once.
-
-Code that allocates nothing is also spared the passes that count references or rewrite what it does not use:
-closures, array expressions, ``with`` and ``raise``. There a variable has one type throughout its function.
 """
 
 import copy
 import gc
-from collections import Counter
-from functools import cache
 from typing import Any
 
 from llvmlite import binding
-from llvmlite.ir import InsertValue, IRBuilder
-from numba.core import ir, types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
-from numba.core.lowering import Lower
-from numba.core.typed_passes import NativeLowering
-from numba.core.untyped_passes import IRProcessing
 
-from svmlab._native.scalars import STAND_INS
-
-_NEEDED_PASSES = {
-    "translate_bytecode",
-    "fixup_args",
-    "ir_processing",
-    "dead_branch_prune",
-    "generic_rewrites",
-    "nopython_type_inference",
-    "annotate_types",
-    "native_lowering",
-    "nopython_backend",
-}
-
-
-class _Builder(IRBuilder):
-    """Takes a tuple's field from where it was put. Tuples are taken apart and rebuilt at every call."""
-
-    def extract_value(self, agg: Any, idx: Any, name: str = "") -> Any:
-        path = list(idx) if isinstance(idx, list | tuple) else [idx]
-        while path and isinstance(agg, InsertValue) and len(agg.indices) <= len(path):
-            if path[: len(agg.indices)] == list(agg.indices):
-                agg, path = agg.value, path[len(agg.indices) :]
-            else:
-                agg = agg.aggregate
-        return super().extract_value(agg, path, name) if path else agg
-
-
-class _Lower(Lower):
-    """Keeps off the stack what is assigned only at a function's top. Each use would load a whole tuple."""
-
-    def init(self) -> None:
-        super().init()
-        blocks = [self.blocks[label] for label in sorted(self.blocks)]
-        assigned = [[step.target.name for step in block.find_insts(ir.Assign)] for block in blocks]
-        counts = Counter(name for names in assigned for name in names)
-        self._fixed = {name: None for name in assigned[0] if counts[name] == 1}
-
-    def setup_function(self, fndesc: Any) -> None:
-        super().setup_function(fndesc)
-        self.builder = _Builder(self.entry_block)
-
-    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
-        if name in self._fixed:
-            self._fixed[name] = value
-        else:
-            super().storevar(value, name, argidx)
-
-    def loadvar(self, name: str) -> Any:
-        return self._fixed[name] if name in self._fixed else super().loadvar(name)
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _Lowering(NativeLowering):
-    _name = "svmlab_lowering"
-    lowering_class = _Lower
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _StandIns(FunctionPass):
-    _name = "svmlab_stand_ins"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for step in block.find_insts(ir.Assign):
-                if isinstance(step.value, ir.Global):
-                    step.value.value = STAND_INS.get(step.value.name, step.value.value)
-        return True
-
-
-@cache
-def _remembering(context: Any) -> Any:
-    """Return a typing context that resolves a call once, and not again in each round of inference."""
-    own, once = copy.copy(context), cache(lambda func, *args: context.resolve_function_type(func, args, {}))
-
-    def resolve(func: Any, args: Any, keywords: Any) -> Any:
-        is_plain = not keywords and all(isinstance(arg, types.Type) for arg in args)
-        return once(func, *args) if is_plain else context.resolve_function_type(func, args, keywords)
-
-    own.resolve_function_type = resolve
-    return own
-
-
-class _Lean(Compiler):
-    def define_pipelines(self) -> list[PassManager]:
-        (full,) = super().define_pipelines()
-        if self.state.flags.nrt:
-            return [full]
-        self.state.typingctx = _remembering(self.state.typingctx)
-        lean = PassManager("lean")
-        for step, description in dict(full.passes).items():
-            if step.name() in _NEEDED_PASSES:
-                lean.add_pass(_Lowering if step is NativeLowering else step, description)
-        lean.add_pass_after(_StandIns, IRProcessing)
-        lean.finalize()
-        return [lean]
+from svmlab._native.lean import Lean
 
 
 class _Linking(JITCodeLibrary):
@@ -158,7 +48,7 @@ class _Unoptimised(_OptimisedOnce):
         return 0
 
 
-class LinkOnly(_Lean):
+class LinkOnly(Lean):
     """For a function that only svmlab's compiled code calls."""
 
     def compile_extra(self, func: Any) -> Any:
@@ -166,7 +56,7 @@ class LinkOnly(_Lean):
         return super().compile_extra(func)
 
 
-class Outermost(_Lean):
+class Outermost(Lean):
     """For a function that Python calls. Collections would walk millions of the compiler's live objects."""
 
     def compile_extra(self, func: Any) -> Any:

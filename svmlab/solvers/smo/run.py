@@ -32,9 +32,12 @@ _LEAST_ENTRY_WORK_FOR_WHOLE = 64
 # Pairs of classes then share it if they have up to so many points, and one more for each multiply-add.
 _MOST_POINTS_TO_SHARE = 768
 
-# Other problems have it if their points lie between these figures. With more, they have it if an entry costs
-# twice as much, and a rough fit to one in so many points has this share of support vectors.
+# A dense SVM or regression has it if its points lie between these figures.
 _FEWEST_POINTS_FOR_WHOLE, _MOST_POINTS_WITHOUT_SAMPLE = 320, 1500
+
+# Other problems have it if an entry costs so much, they have so many points, and a rough fit to one in so
+# many of those has this share of support vectors.
+_LEAST_ENTRY_WORK_FOR_SAMPLE, _FEWEST_POINTS_FOR_SAMPLE = 128, 512
 _POINTS_PER_SAMPLED, _SAMPLE_TOLERANCE, _LEAST_SUPPORT_SHARE = 11, 0.1, 0.85
 
 # Jobs are shared among threads once they have so many variables in all.
@@ -138,9 +141,10 @@ def _needs_most_rows(
     dearness = 0 if source.formula[tiles.CODE] == tiles.LINEAR else source.entry_work
     if dearness < _LEAST_ENTRY_WORK_FOR_WHOLE or settings.record_every or fits.beta.any():
         return False
-    if matrix.n_points <= _MOST_POINTS_WITHOUT_SAMPLE:
+    is_plain = isinstance(source, packed.DensePoints) and not problems.sums.any()
+    if is_plain and matrix.n_points <= _MOST_POINTS_WITHOUT_SAMPLE:
         return matrix.n_points >= _FEWEST_POINTS_FOR_WHOLE
-    if dearness < 2 * _LEAST_ENTRY_WORK_FOR_WHOLE:
+    if dearness < _LEAST_ENTRY_WORK_FOR_SAMPLE or matrix.n_points < _FEWEST_POINTS_FOR_SAMPLE:
         return False
     problem, points = problems.dual(matrix, 0), np.arange(0, matrix.n_points, _POINTS_PER_SAMPLED)
     part = matrix.subset(points)
