@@ -233,7 +233,7 @@ def conclude(benchmark: Benchmark, timings: pd.DataFrame, start_up: pd.DataFrame
     agreement = ""
     if "LIBSVM's dual" in timings:
         error = timings.dropna(subset="LIBSVM's dual")["error"].max()
-        agreement = f" Each kernel fit reaches LIBSVM's optimum to within {error:.4%}."
+        agreement = f" Each kernel fit reaches LIBSVM's optimum to within {error:.5%}."
     page.answer(
         f"{'On average' if profile == 'full' else 'On small sets'}, svmlab's speed-up over the faster peer "
         f"is {gains}. It is the slower in {slower or 'none'} of {len(timings)} cases, and at worst it "
