@@ -46,7 +46,7 @@ def best_of(
     Parameters
     ----------
     model : Model
-        An `SVCCV` with no space searches by itself, and is given `cv`.
+        One with no space stays as it is, but under "halving" an `SVCCV` is given `cv` to search on.
     X, y, cv
         The training rows, and the pairs of row numbers on which to fit and to score.
     trials, seed : int
@@ -55,7 +55,7 @@ def best_of(
         "halving" lays the same points on every model's space, so that none wins by its search's luck: the
         middle, and then Halton's sequence. After each fold, the half with most rows right so far goes on.
     """
-    if isinstance(model.estimator, SVCCV) and not model.space:
+    if method == "halving" and isinstance(model.estimator, SVCCV) and not model.space:
         return model.build({"cv": cv}, seed)
     folds = [Fold(X[train], y[train], X[test], y[test]) for train, test in cv]
     return model.build(search(model, folds, trials, method=method, seed=seed), seed)

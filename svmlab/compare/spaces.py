@@ -12,7 +12,7 @@ Space = Mapping[str, BaseDistribution]
 
 
 class Log(FloatDistribution):
-    """A range on a log scale, which a search may divide by the size of the training set.
+    """A range on a log scale, which a search may divide by the size of the table that it searches on.
 
     `per` is None, ``"row"`` or ``"feature"``.
     """

@@ -144,3 +144,10 @@ def test_either_method_sizes_a_range_and_passes_over_a_failed_trial(method):
         assert best_of(partly, X, y, cv, 12, method=method).kernel == "rbf"
     with pytest.raises(ValueError, match="kernel must be one of"):
         best_of(Model("SVM", SVC(kernel="none"), SVM_SPACE), X, y, cv, 3, method=method)
+
+
+def test_the_bayesian_search_leaves_a_readers_own_search_as_it_is():
+    X, y = load_wine(return_X_y=True)
+    # The folds may be those of a subsample, or none, and the classifier is then fitted on other rows.
+    for cv in (stratified_rows(y[::2], 3, seed=0), []):
+        assert best_of(Model("Grid", SVCCV(cv=4)), X[::2], y[::2], cv, 7).cv == 4
