@@ -1,11 +1,11 @@
 """The models that ``svmlab compare`` enters: both papers', and the baselines that a user would try first."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import FloatDistribution, IntDistribution
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -23,6 +23,7 @@ from svmlab.compare.models import (
     Model,
     default_models,
 )
+from svmlab.compare.spaces import Log, Space
 from svmlab.datasets.dataset import check_task, listed
 from svmlab.estimators.fsvm import FSVMClassifier
 from svmlab.estimators.svc import SVC
@@ -70,7 +71,7 @@ def _classifiers(profile: str) -> list[Model]:
         paper |= {name: replace(paper[name], settings_from=SVC_LABEL) for name in (PRINTED, REFINED, PSO)}
     svc = replace(
         paper.pop(SVC_LABEL),
-        space=SVM_SPACE | {"C": _log(0.1, 100)},
+        space=SVM_SPACE | {"C": Log(0.1, 100)},
         max_rows=_KERNEL_MAX_ROWS,
         # One nearly linear boundary for a weak signal, and one that follows the rows closely.
         starts=({"C": 1.0, "gamma": 0.003}, {"C": 10.0}),
@@ -79,30 +80,30 @@ def _classifiers(profile: str) -> list[Model]:
     )
     return [
         svc,
-        Model("Linear SVM", SVC(C=0.1, kernel="linear"), {"C": _log(1e-3, 3)}, max_rows=_KERNEL_MAX_ROWS),
+        Model("Linear SVM", SVC(C=0.1, kernel="linear"), {"C": Log(1e-3, 3)}, max_rows=_KERNEL_MAX_ROWS),
         Model(
             "Logistic regression",
             LogisticRegression(max_iter=1000),
-            {"C": _log(1e-3, 1e3)},
+            {"C": Log(1e-3, 1e3)},
             starts=({"C": 1e3},),
         ),
         Model("WR-SVM", WRSVMClassifier(), SVM_SPACE, max_rows=_KERNEL_MAX_ROWS),
         # F-SVM whitens the data, which puts its useful C far below an SVM's.
-        Model("F-SVM", FSVMClassifier(C=0.1, kernel="rbf", tol=1e-2), SVM_SPACE | {"C": _log(0.01, 1)}),
+        Model("F-SVM", FSVMClassifier(C=0.1, kernel="rbf", tol=1e-2), SVM_SPACE | {"C": Log(0.01, 1)}),
         *paper.values(),
     ]
 
 
 def _regressors() -> list[Model]:
     leaves = {"min_samples_leaf": IntDistribution(1, 30, log=True)}
-    rbf_space = {"C": _log(0.1, 100), "gamma": _log(1e-3, 1), "epsilon": _log(0.02, 0.5)}
+    rbf_space = {"C": Log(0.1, 100), "gamma": Log(1e-3, 1), "epsilon": Log(0.02, 0.5)}
     rbf_starts = [{"C": 10.0, "gamma": 0.01}, {"C": 10.0}]
     ridge_starts = [{"alpha": alpha} for alpha in (1e-6, 1e-4, 1e-2, 10.0, 100.0)]
     return [
         _on_standard_target("SVR", SVR(), rbf_space, rbf_starts),
-        _on_standard_target("Linear SVR", SVR(C=0.1, kernel="linear"), {"C": _log(1e-3, 3)}, []),
+        _on_standard_target("Linear SVR", SVR(C=0.1, kernel="linear"), {"C": Log(1e-3, 3)}, []),
         # Columns that are nearly alike, as in spectra, need a far weaker penalty than others do.
-        Model("Ridge regression", Ridge(), {"alpha": _log(1e-6, 1e3)}, starts=ridge_starts),
+        Model("Ridge regression", Ridge(), {"alpha": Log(1e-6, 1e3)}, starts=ridge_starts),
         Model(TREE, DecisionTreeRegressor(min_samples_leaf=5), leaves),
         Model(
             FOREST,
@@ -112,20 +113,14 @@ def _regressors() -> list[Model]:
     ]
 
 
-def _on_standard_target(
-    name: str, svr: SVR, space: dict[str, BaseDistribution], starts: list[dict[str, float]]
-) -> Model:
+def _on_standard_target(name: str, svr: SVR, space: Space, starts: list[dict[str, float]]) -> Model:
     """Enter an SVR on the standardised target, since its C and ε are in the target's units."""
 
-    def nested(settings: dict[str, Any]) -> dict[str, Any]:
+    def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
         return {f"regressor__{parameter}": value for parameter, value in settings.items()}
 
     scaled = TransformedTargetRegressor(svr, transformer=StandardScaler(), check_inverse=False)
     return Model(name, scaled, nested(space), max_rows=_KERNEL_MAX_ROWS, starts=tuple(map(nested, starts)))
-
-
-def _log(low: float, high: float) -> BaseDistribution:
-    return FloatDistribution(low, high, log=True)
 
 
 def _key(name: str) -> str:

@@ -97,7 +97,8 @@ class RadiusMarginBound:
         C, gamma, weights = settings
         svms, kernel, scaled = self._machines, Kernel(self.kernel, gamma), self.X * np.sqrt(weights)
         matrix, ones = self._ridged(kernel, scaled, 1 / (self.counts * C)), np.ones(svms.n_cells)
-        lengths = kernel.diagonal(scaled)[svms.points] + (1 / (C * self._copies)).repeat(svms.sizes)
+        copy_ridges = 1 / (C * self._copies)
+        lengths = kernel.diagonal(scaled)[svms.points] + copy_ridges.repeat(svms.sizes)
         enclosing = svms._replace(y=ones, p=-lengths, upper=ones[None], sums=svms.sums + 1, scale=2.0)
         machines, balls = (
             solve_many(SMO(self.tol, cache_size=self.cache_size), matrix, problems, start, self.tol)
@@ -110,7 +111,7 @@ class RadiusMarginBound:
         X = self.X - self.X.mean(axis=0)
         pulls = np.bincount(svms.points, norms.repeat(svms.sizes) * balls.fits.beta[0, 0], len(X))
         on_diagonal = pulls @ X**2 if self.kernel == "linear" else np.zeros(len(weights))
-        gradient = np.hstack([-norms @ (1 / (C * self._copies)), 0.0, on_diagonal])
+        gradient = np.hstack([-norms @ copy_ridges, 0.0, on_diagonal])
         gradient -= self._quadratic_gradient(np.hstack([radii, norms]), X, matrix, settings)
         return Evaluation(settings, 4 * radii @ norms, gradient / (radii @ norms), machines, balls)
 
